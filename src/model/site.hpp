@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/ids.hpp"
+#include "model/units.hpp"
+
+namespace limber {
+
+/// The pool of workers that were started by hand. No site file may define it, and any step may name it.
+inline constexpr std::string_view kManualPool = "manual";
+
+inline constexpr Duration kDefaultLease = 5min;
+
+struct MachineType {
+  /// Empty in a pool without `types`.
+  std::string name;
+  Resources size;
+  Money hourly_price;
+  /// Against other types; 1000 is `speed: 1`.
+  int speed_thousandths = 1000;
+};
+
+struct Billing {
+  enum class From { kRequest, kStart };
+
+  From from = From::kRequest;
+  Duration unit = 1s;
+  Duration minimum{};
+
+  /// For a worker that was held for `held`.
+  Money cost(Money hourly_price, Duration held) const;
+};
+
+struct LaunchRate {
+  int launches = 0;
+  Duration per{};
+};
+
+/// What the reconciler must know of a provider. These follow from its kind; users do not set them.
+struct ProviderTraits {
+  /// Between routine listings.
+  Duration list_every = 1s;
+  /// The least time between two listings, when an answer is awaited.
+  Duration list_gap = 2ms;
+  /// How long an accepted launch may be missing from a complete listing.
+  Duration listing_lag{};
+};
+
+struct Pool {
+  std::string name;
+  std::string provider = "local";
+  /// Never empty.
+  std::vector<MachineType> types;
+  Billing billing;
+  Duration boot{};
+  int min = 0;
+  int max = 1;
+  int initial = 0;
+  std::optional<LaunchRate> launch_rate;
+  Duration lease = kDefaultLease;
+  ProviderTraits traits;
+};
+
+/// Where workers find the coordinator.
+struct Reach {
+  /// An IP address.
+  std::string listen = "127.0.0.1";
+  /// Both 0 for any free port.
+  std::uint16_t first_port = 0;
+  std::uint16_t last_port = 0;
+  std::vector<std::string> advertise;
+};
+
+struct Site {
+  /// As in the file.
+  std::vector<Pool> pools;
+  Reach reach;
+};
+
+}  // namespace limber

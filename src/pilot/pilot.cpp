@@ -1,0 +1,348 @@
+#include "pilot/pilot.hpp"
+
+#include <algorithm>
+
+#include "model/quantities.hpp"
+
+namespace limber::pilot {
+namespace {
+
+constexpr Duration kFirstDialPause = 10ms;
+constexpr Duration kLongestDialPause = 1s;
+constexpr Duration kLongestHeartbeatInterval = 5s;
+constexpr int kHeartbeatsInLease = 6;
+constexpr int kMissedHeartbeats = 3;
+
+/// From SIGTERM to SIGKILL.
+constexpr Duration kStopGrace = 2s;
+constexpr Duration kLinger = kStopGrace + 3s;
+
+/// Only short tasks are prefetched. Behind one that runs this long, they are better off elsewhere.
+constexpr Duration kPatience = 100ms;
+
+}  // namespace
+
+Pilot::Pilot(Settings settings, Time now)
+    : settings_(std::move(settings)),
+      now_(now),
+      dial_at_(now + settings_.boot_delay),
+      heard_at_(dial_at_),
+      link_alive_at_(dial_at_) {}
+
+Effects Pilot::handle(Time now, const Event& event) {
+  if (exited_) {
+    return {};
+  }
+  now_ = now;
+  std::visit([this](const auto& happened) { on(happened); }, event);
+  tend_link();
+  tend_lanes();
+  answer_drain_and_exit();
+  return std::exchange(effects_, {});
+}
+
+void Pilot::on(const Tick& /*tick*/) {}
+
+void Pilot::on(const Connected& /*connected*/) {
+  link_ = Link::kGreeting;
+  link_alive_at_ = now_;
+  report::Hello hello = settings_.identity;
+  for (const Held& held : held_) {
+    hello.held.push_back(held.attempt);
+  }
+  effects_.actions.emplace_back(Report{std::move(hello)});
+}
+
+void Pilot::on(const Disconnected& disconnected) {
+  link_problem_ = disconnected.why;
+  drop_link();
+}
+
+void Pilot::on(const Order& order) {
+  heard_at_ = link_alive_at_ = now_;
+  std::visit([this](const auto& given) { obey(given); }, order);
+}
+
+void Pilot::on(const ProcessEnded& ended) {
+  Lane* lane = lane_running(ended.attempt);
+  if (lane == nullptr) {
+    return;
+  }
+  Outcome outcome = ended.outcome;
+  if (lane->stopping) {
+    outcome.ending = *lane->stopping;
+    outcome.code = 0;
+    outcome.usage.peak_memory = std::max(outcome.usage.peak_memory, lane->memory_in_use);
+  }
+  const auto held = std::find_if(held_.rbegin(), held_.rend(),
+                                 [&](const Held& one) { return one.attempt.id == ended.attempt; });
+  held->outcome = outcome;
+  send(report::Finished{lane->running, std::move(outcome)});
+
+  if (lane->queued.empty()) {
+    lanes_.erase(AttemptId{lane->running.lane});
+    return;
+  }
+  const order::Assign next = std::move(lane->queued.front());
+  lane->queued.pop_front();
+  start(next, *lane);
+}
+
+void Pilot::on(const MemorySampled& sample) {
+  Bytes total = 0;
+  Lane* furthest_over = nullptr;
+  Bytes most_over = 0;
+  for (const auto& [attempt, in_use] : sample.in_use) {
+    Lane* lane = lane_running(attempt);
+    // What a task that is being stopped holds is as good as free.
+    if (lane == nullptr || lane->stopping) {
+      continue;
+    }
+    lane->memory_in_use = in_use;
+    total += in_use;
+    if (const Bytes over = in_use - lane->running.reserved.memory; over > most_over) {
+      most_over = over;
+      furthest_over = lane;
+    }
+  }
+  if (total > settings_.identity.size.memory && furthest_over != nullptr) {
+    stop(*furthest_over, Ending::kOutOfMemory);
+  }
+}
+
+void Pilot::on(const ToldToEnd& /*told*/) {
+  if (exit_) {
+    return;
+  }
+  send(report::Leaving{});
+  owes_drained_ = true;
+  linger_until_ = now_ + kLinger;
+  begin_exit({.why = "it was told to end"});
+}
+
+void Pilot::obey(const order::Welcome& welcome) {
+  link_ = Link::kUp;
+  link_problem_.clear();
+  dial_pause_ = {};
+  settings_.lease = welcome.lease;
+  heartbeat_at_ = now_ + heartbeat_interval();
+  if (exit_) {
+    send(report::Leaving{});
+  }
+  for (const Held& held : held_) {
+    if (held.outcome) {
+      send(report::Finished{held.attempt, *held.outcome});
+    }
+  }
+}
+
+void Pilot::obey(const order::Define& define) {
+  steps_[define.step->key] = define.step;
+}
+
+void Pilot::obey(const order::Assign& assign) {
+  if (exit_ || !steps_.contains(assign.attempt.task.step)) {
+    send(report::GaveBack{{assign.attempt.id}});
+    return;
+  }
+  const auto [entry, is_new] = lanes_.try_emplace(assign.attempt.lane);
+  if (is_new) {
+    start(assign, entry->second);
+  } else {
+    entry->second.queued.push_back(assign);
+  }
+}
+
+void Pilot::obey(const order::Recall& /*recall*/) {
+  for (auto& [id, lane] : lanes_) {
+    give_back(lane);
+  }
+}
+
+void Pilot::obey(const order::Stop& stop) {
+  for (auto& [id, lane] : lanes_) {
+    if (lane.running.id == stop.attempt) {
+      this->stop(lane, Ending::kStopped);
+    } else if (std::erase_if(lane.queued, [&](const auto& one) { return one.attempt.id == stop.attempt; }) >
+               0) {
+      send(report::GaveBack{{stop.attempt}});
+    }
+  }
+}
+
+void Pilot::obey(const order::Acknowledge& acknowledge) {
+  std::vector<AttemptId> sorted = acknowledge.attempts;
+  std::ranges::sort(sorted);
+  const auto is_acknowledged = [&](const Held& held) {
+    return held.outcome && std::ranges::binary_search(sorted, held.attempt.id);
+  };
+  for (const Held& held : held_) {
+    if (is_acknowledged(held)) {
+      effects_.actions.emplace_back(Forget{held.attempt.id});
+    }
+  }
+  std::erase_if(held_, is_acknowledged);
+}
+
+void Pilot::obey(const order::Drain& /*drain*/) {
+  owes_drained_ = true;
+}
+
+void Pilot::obey(const order::Dismiss& dismiss) {
+  linger_until_ = now_;
+  begin_exit({.why = dismiss.why});
+}
+
+void Pilot::obey(const order::Heartbeat& /*heartbeat*/) {}
+
+void Pilot::start(const order::Assign& assign, Lane& lane) {
+  const auto& step = steps_.at(assign.attempt.task.step);
+  lane.running = assign.attempt;
+  lane.started = now_;
+  lane.timeout_at = step->recipe.timeout ? now_ + *step->recipe.timeout : kNever;
+  lane.kill_at = kNever;
+  lane.stopping.reset();
+  lane.memory_in_use = 0;
+  held_.push_back({.attempt = assign.attempt});
+  effects_.actions.emplace_back(Spawn{assign, step});
+}
+
+void Pilot::stop(Lane& lane, Ending why) {
+  if (lane.stopping) {
+    return;
+  }
+  lane.stopping = why;
+  lane.timeout_at = kNever;
+  // A task that is eating memory gets no grace in which to eat more.
+  const bool at_once = why == Ending::kOutOfMemory;
+  lane.kill_at = at_once ? kNever : now_ + kStopGrace;
+  effects_.actions.emplace_back(
+      Signal{lane.running.id, at_once ? Signal::Kind::kKill : Signal::Kind::kTerminate});
+}
+
+void Pilot::give_back(Lane& lane) {
+  if (lane.queued.empty()) {
+    return;
+  }
+  report::GaveBack returned;
+  for (const order::Assign& queued : lane.queued) {
+    returned.attempts.push_back(queued.attempt.id);
+  }
+  lane.queued.clear();
+  send(std::move(returned));
+}
+
+void Pilot::begin_exit(Exit exit) {
+  if (!exit_) {
+    exit_ = std::move(exit);
+  }
+  for (auto& [id, lane] : lanes_) {
+    give_back(lane);
+    stop(lane, Ending::kStopped);
+  }
+}
+
+void Pilot::drop_link() {
+  link_ = Link::kDown;
+  dial_at_ = now_ + dial_pause_;
+  dial_pause_ = std::clamp(dial_pause_ * 2, kFirstDialPause, kLongestDialPause);
+  // The next Hello does not list them, which gives them back.
+  for (auto& [id, lane] : lanes_) {
+    lane.queued.clear();
+  }
+}
+
+void Pilot::tend_link() {
+  if (!exit_ && now_ >= heard_at_ + settings_.lease) {
+    const std::string detail = link_problem_.empty() ? "" : ": " + link_problem_;
+    begin_exit({.orderly = false,
+                .why = "no word from the coordinator for " + duration_text(settings_.lease) + detail});
+  }
+  if (exit_) {
+    return;
+  }
+  wake_by(heard_at_ + settings_.lease);
+
+  if (link_ == Link::kGreeting || link_ == Link::kUp) {
+    const Time give_up_at = link_alive_at_ + kMissedHeartbeats * heartbeat_interval();
+    if (now_ >= give_up_at) {
+      effects_.actions.emplace_back(HangUp{});
+      drop_link();
+    } else {
+      wake_by(give_up_at);
+    }
+  }
+  if (link_ == Link::kUp) {
+    if (now_ >= heartbeat_at_) {
+      send(report::Heartbeat{});
+      heartbeat_at_ = now_ + heartbeat_interval();
+    }
+    wake_by(heartbeat_at_);
+  }
+  if (link_ == Link::kDown) {
+    if (now_ >= dial_at_) {
+      link_ = Link::kDialling;
+      effects_.actions.emplace_back(Dial{});
+    } else {
+      wake_by(dial_at_);
+    }
+  }
+}
+
+void Pilot::tend_lanes() {
+  for (auto& [id, lane] : lanes_) {
+    if (now_ >= lane.timeout_at) {
+      stop(lane, Ending::kTimedOut);
+    }
+    if (now_ >= lane.kill_at) {
+      lane.kill_at = kNever;
+      effects_.actions.emplace_back(Signal{lane.running.id, Signal::Kind::kKill});
+    }
+    if (now_ >= lane.started + kPatience) {
+      give_back(lane);
+    }
+    wake_by(
+        std::min({lane.timeout_at, lane.kill_at, lane.queued.empty() ? kNever : lane.started + kPatience}));
+  }
+}
+
+void Pilot::answer_drain_and_exit() {
+  if (!lanes_.empty()) {
+    return;
+  }
+  if (owes_drained_ && link_ == Link::kUp) {
+    owes_drained_ = false;
+    send(report::Drained{});
+  }
+  if (!exit_) {
+    return;
+  }
+  if (link_ == Link::kUp && now_ < linger_until_) {
+    wake_by(linger_until_);
+    return;
+  }
+  exited_ = true;
+  effects_.actions.emplace_back(*exit_);
+}
+
+void Pilot::send(Report report) {
+  if (link_ == Link::kUp) {
+    effects_.actions.emplace_back(std::move(report));
+  }
+}
+
+void Pilot::wake_by(Time when) {
+  effects_.wake_at = std::min(effects_.wake_at, when);
+}
+
+Pilot::Lane* Pilot::lane_running(AttemptId attempt) {
+  const auto found =
+      std::ranges::find_if(lanes_, [&](const auto& entry) { return entry.second.running.id == attempt; });
+  return found == lanes_.end() ? nullptr : &found->second;
+}
+
+Duration Pilot::heartbeat_interval() const {
+  return std::min(settings_.lease / kHeartbeatsInLease, kLongestHeartbeatInterval);
+}
+
+}  // namespace limber::pilot

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "model/ids.hpp"
@@ -36,5 +38,35 @@ std::string fill(std::string_view text, const TaskValues& values);
 
 /// The same for a glob pattern: what is filled in matches only itself.
 std::string fill_pattern(std::string_view pattern, const TaskValues& values);
+
+// For text that is read once and filled many times.
+
+struct Placeholder {
+  /// `{}`, `{.}`, `{/}`, `{//}`, `{/.}` and `{#}`.
+  enum class Kind { kWhole, kNoExtension, kName, kFolder, kStem, kNumber };
+
+  Kind kind = Kind::kWhole;
+  /// From 0. None for all of the item's fields.
+  std::optional<std::size_t> field;
+
+  /// Whether it stands for more than one field.
+  bool is_several(const ItemShape& shape) const {
+    return kind != Kind::kNumber && !field && shape.fields > 1;
+  }
+  bool operator==(const Placeholder&) const = default;
+};
+
+/// Literal text, in which doubled braces are already single, and the placeholders between it.
+using Template = std::vector<std::variant<std::string, Placeholder>>;
+
+Template parse_template(std::string_view text, const ItemShape& shape);
+
+/// Several fields have a space between them.
+std::string fill(const Placeholder& placeholder, const TaskValues& values);
+std::string fill(const Template& text, const TaskValues& values);
+std::string fill_pattern(const Template& pattern, const TaskValues& values);
+
+/// A glob pattern that matches only this text.
+std::string escape_glob(std::string_view text);
 
 }  // namespace limber

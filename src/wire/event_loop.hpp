@@ -11,7 +11,7 @@ class io_context;
 }
 
 // Asio, behind a header that is quick to compile. No callback runs after its owner is destroyed, and an owner
-// may be destroyed from within its own callback.
+// may be destroyed from within its own callback. The loop must outlive all that was made with it.
 namespace limber::wire {
 
 class EventLoop {
@@ -19,7 +19,7 @@ class EventLoop {
   EventLoop();
   ~EventLoop();
 
-  /// Until stop().
+  /// Until stop(). It may then be run again.
   void run();
   void stop();
   /// Runs `work` on the loop, after the handlers that are already due. Any thread may call this.
@@ -49,13 +49,19 @@ class Timer {
 };
 
 /// Calls back whenever a descriptor has something to read or is at its end. The callback need not read all of
-/// it. Takes the descriptor, and closes it.
+/// it, and may now and then find nothing. Takes the descriptor, makes it non-blocking, and closes it.
 class ReadWatch {
  public:
   ReadWatch(EventLoop& loop, int descriptor, std::function<void()> on_readable);
   ~ReadWatch();
 
   int descriptor() const;
+
+  /// Holds back `on_readable` until resume().
+  void pause();
+  void resume();
+  /// Calls back once, when a write would no longer block.
+  void when_writable(std::function<void()> on_writable);
 
  private:
   struct State;

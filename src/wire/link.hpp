@@ -15,7 +15,8 @@
 // protocol's version, before any frame is passed on. The rules of event_loop.hpp hold for callbacks here.
 namespace limber::wire {
 
-/// Destroying it closes the connection at once.
+/// Destroying it closes the connection at once. Of what is queued, only as much leaves as the kernel takes
+/// then.
 class Link {
  public:
   struct Handlers {
@@ -44,10 +45,10 @@ class Listener {
   using OnLink = std::function<void(Role role, std::unique_ptr<Link> link)>;
 
   /// Takes `preferred_port` if that is not 0, is allowed and is free, so that workers find a restarted
-  /// coordinator where it was.
+  /// coordinator where it was. A caller has `patience` to prove itself.
   static Result<std::unique_ptr<Listener>> open(EventLoop& loop, const Reach& reach,
                                                 std::uint16_t preferred_port, const Secrets& secrets,
-                                                OnLink on_link);
+                                                OnLink on_link, Duration patience = 10s);
   virtual ~Listener() = default;
 
   virtual std::uint16_t port() const = 0;

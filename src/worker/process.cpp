@@ -1,0 +1,179 @@
+#include "worker/process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
+#include "worker/command.hpp"
+
+namespace limber::worker {
+namespace {
+
+/// Above those that scripts redirect by number.
+constexpr int kLifelineDescriptor = 50;
+constexpr std::size_t kPathWidth = 300;
+
+/// The arguments of posix_spawn that set the child up.
+class Setup {
+ public:
+  Setup(const Invocation& invocation, int lifeline) {
+    constexpr int kFirstFree = STDERR_FILENO + 1;
+    posix_spawn_file_actions_init(&actions_);
+    posix_spawn_file_actions_adddup2(&actions_, invocation.in, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions_, invocation.out, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions_, invocation.err, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions_, lifeline, kFirstFree);
+    posix_spawn_file_actions_addclosefrom_np(&actions_, kFirstFree + 1);
+    posix_spawn_file_actions_adddup2(&actions_, kFirstFree, kLifelineDescriptor);
+    posix_spawn_file_actions_addclose(&actions_, kFirstFree);
+    posix_spawn_file_actions_addchdir_np(&actions_, invocation.directory.c_str());
+
+    sigset_t signals;
+    posix_spawnattr_init(&attributes_);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes_, &signals);
+    // sigfillset leaves out the C library's own signals, which the child would then ignore.
+    std::memset(&signals, 0xff, sizeof signals);
+    posix_spawnattr_setsigdefault(&attributes_, &signals);
+    posix_spawnattr_setflags(&attributes_,
+                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  }
+  Setup(const Setup&) = delete;
+  Setup& operator=(const Setup&) = delete;
+  ~Setup() {
+    posix_spawnattr_destroy(&attributes_);
+    posix_spawn_file_actions_destroy(&actions_);
+  }
+
+  /// 0, or an error number.
+  int spawn(pid_t& id, const std::string& file, Invocation& invocation) const {
+    std::vector<char*> arguments;
+    arguments.reserve(invocation.words.size() + 1);
+    for (std::string& word : invocation.words) {
+      arguments.push_back(word.data());
+    }
+    arguments.push_back(nullptr);
+    return posix_spawn(&id, file.c_str(), &actions_, &attributes_, arguments.data(), invocation.environment);
+  }
+
+ private:
+  posix_spawn_file_actions_t actions_{};
+  posix_spawnattr_t attributes_{};
+};
+
+std::string_view search_path(char* const* environment) {
+  constexpr std::string_view kPrefix = "PATH=";
+  for (; *environment != nullptr; ++environment) {
+    if (std::strncmp(*environment, kPrefix.data(), kPrefix.size()) == 0) {
+      return *environment + kPrefix.size();
+    }
+  }
+  return "/usr/local/bin:/usr/bin:/bin";
+}
+
+std::string absolute(const std::string& path, const std::string& directory) {
+  return path.starts_with('/') ? path : directory + '/' + path;
+}
+
+bool is_file(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/// The first executable file of that name, or else the first that is not executable.
+std::optional<std::string> find_program(const Invocation& invocation) {
+  const std::string& name = invocation.words.front();
+  if (name.find('/') != std::string::npos) {
+    return name;
+  }
+  std::optional<std::string> not_executable;
+  const std::string_view path = search_path(invocation.environment);
+  for (std::size_t begin = 0; begin <= path.size();) {
+    const std::size_t end = std::min(path.find(':', begin), path.size());
+    std::string file =
+        absolute(std::string(path.substr(begin, end - begin)), invocation.directory) + '/' + name;
+    if (is_file(file)) {
+      if (access(file.c_str(), X_OK) == 0) {
+        return file;
+      }
+      not_executable = not_executable.value_or(file);
+    }
+    begin = end + 1;
+  }
+  return not_executable;
+}
+
+std::string in_quotes(const std::string& path) {
+  return '"' + printable(path, kPathWidth) + '"';
+}
+
+Problem not_on_path(const Invocation& invocation) {
+  const std::string& name = invocation.words.front();
+  const bool is_here = is_file(absolute(name, invocation.directory));
+  return {.cause = "there is no program " + in_quotes(name) + " on the PATH",
+          .fix = is_here ? "write " + in_quotes("./" + name) + " for the one in the task's folder" : ""};
+}
+
+Problem explain(int error, const std::string& program, const std::string& directory) {
+  if (access(directory.c_str(), X_OK) != 0) {
+    const std::string cause = error_text();
+    return {.cause = "cannot enter the folder " + in_quotes(directory) + ": " + cause};
+  }
+  const std::string file = absolute(program, directory);
+  if (error == ENOENT && is_file(file)) {
+    return {.cause = "the interpreter of " + in_quotes(program) + " is missing",
+            .fix = "check its #! line, and that it has no Windows line ends"};
+  }
+  if (error == ENOENT) {
+    return {.cause = "there is no program " + in_quotes(program) +
+                     (program == file ? "" : " in " + in_quotes(directory))};
+  }
+  if (error == EACCES && is_file(file) && access(file.c_str(), X_OK) != 0) {
+    return {.cause = in_quotes(program) + " is not executable", .fix = "run chmod +x on it"};
+  }
+  return {.cause = "cannot run " + in_quotes(program) + ": " + error_text(error)};
+}
+
+}  // namespace
+
+Result<Pipe> open_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    return fail("cannot open a pipe: " + error_text(), "check the worker's limit on open files (ulimit -n)");
+  }
+  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Result<Process> start_process(Invocation invocation) {
+  const std::optional<std::string> program = find_program(invocation);
+  if (!program) {
+    return fail(not_on_path(invocation));
+  }
+  auto lifeline = open_pipe();
+  LIMBER_TRY(lifeline);
+  const int tasks_end = lifeline->read_end.get();
+  fcntl(tasks_end, F_SETSIG, SIGKILL);
+  fcntl(tasks_end, F_SETFL, O_ASYNC);
+
+  const Setup setup(invocation, tasks_end);
+  pid_t id = 0;
+  int error = setup.spawn(id, *program, invocation);
+  if (error == ENOEXEC) {
+    invocation.words.front() = *program;
+    invocation.words.insert(invocation.words.begin(), kShell);
+    error = setup.spawn(id, kShell, invocation);
+  }
+  if (error != 0) {
+    return fail(explain(error, *program, invocation.directory));
+  }
+  fcntl(tasks_end, F_SETOWN, -id);
+  return Process{.id = id, .lifeline = std::move(lifeline->write_end)};
+}
+
+}  // namespace limber::worker

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <future>
 #include <list>
 #include <system_error>
 #include <utility>
@@ -132,6 +133,8 @@ class TlsListener final : public Listener {
   ReadWatch watch_;
   Timer pause_over_;
   Timer deadline_;
+  /// OpenSSL takes some milliseconds to start, which pass while the first worker does the same.
+  std::future<void> warm_up_ = std::async([] { Tls::server({}); });
 };
 
 /// The socket, or else errno.

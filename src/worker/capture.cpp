@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "model/quantities.hpp"
+#include "worker/wording.hpp"
 
 namespace limber::worker {
 namespace {

@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <cerrno>
-#include <string>
-#include <system_error>
 #include <utility>
 
 namespace limber::worker {
@@ -32,9 +29,5 @@ class Descriptor {
  private:
   int number_ = -1;
 };
-
-inline std::string error_text(int error = errno) {
-  return std::generic_category().message(error);
-}
 
 }  // namespace limber::worker

@@ -11,13 +11,13 @@
 #include <string_view>
 
 #include "worker/command.hpp"
+#include "worker/wording.hpp"
 
 namespace limber::worker {
 namespace {
 
 /// Above those that scripts redirect by number.
 constexpr int kLifelineDescriptor = 50;
-constexpr std::size_t kPathWidth = 300;
 
 /// The arguments of posix_spawn that set the child up.
 class Setup {
@@ -107,10 +107,6 @@ std::optional<std::string> find_program(const Invocation& invocation) {
     begin = end + 1;
   }
   return not_executable;
-}
-
-std::string in_quotes(const std::string& path) {
-  return '"' + printable(path, kPathWidth) + '"';
 }
 
 Problem not_on_path(const Invocation& invocation) {

@@ -19,10 +19,11 @@ namespace {
 
 /// How long the rest of a group may go on writing, as in `> >(gzip)`, after its first process has ended.
 constexpr Duration kOutputGrace = 2s;
+/// Watching a task's pipes costs a dozen system calls. One that ends sooner than this is read only then.
+constexpr Duration kWatchAge = 10ms;
 constexpr Duration kFirstSampleAge = 100ms;
 constexpr Duration kSampleInterval = 200ms;
-/// All that a pipe holds.
-constexpr std::size_t kReadSize = 64 * kKiB;
+constexpr Bytes kPipeSize = 64 * kKiB;
 
 Duration to_duration(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec);
@@ -43,6 +44,8 @@ struct Runner::PreparedStep {
   Command command;
   TaskFiles files;
   Environment environment;
+  /// Its latest task printed enough to fill a pipe, so the next is watched from the start.
+  bool fills_pipes = false;
 };
 
 struct Runner::Stream {
@@ -91,8 +94,9 @@ Runner::Runner(wire::EventLoop& loop, const Settings& settings, Handlers handler
       handlers_(std::move(handlers)),
       spill_(std::make_shared<Spill>(settings.spill_folder)),
       null_input_(open("/dev/null", O_RDONLY | O_CLOEXEC)),
-      read_buffer_(kReadSize),
+      read_buffer_(kPipeSize),
       child_watch_(loop, {SIGCHLD}, [this](int /*signal*/) { reap(); }),
+      watch_timer_(loop, [this] { watch_older_tasks(); }),
       finish_timer_(loop, [this] { finish_overdue(); }),
       sample_timer_(loop, [this] { sample_memory(); }) {}
 
@@ -116,8 +120,10 @@ void Runner::spawn(pilot::Spawn spawn) {
     finish_timer_.fire_by(task.finish_by);
     return;
   }
-  for (Stream& stream : task.streams) {
-    watch(task, stream);
+  if (task.step->fills_pipes) {
+    watch(task);
+  } else {
+    watch_timer_.fire_by(task.started + kWatchAge);
   }
   sample_timer_.fire_by(std::max(next_sample_at_, task.started + kFirstSampleAge));
 }
@@ -167,12 +173,25 @@ Result<> Runner::capture_unless_redirected(Descriptor& target, Stream& stream) {
   return {};
 }
 
-void Runner::watch(Task& task, Stream& stream) {
-  if (stream.unwatched) {
-    stream.watch.emplace(loop_, stream.unwatched.release(), [this, &task, &stream] {
-      read_from(stream);
-      finish_if_done(task);
-    });
+void Runner::watch(Task& task) {
+  for (Stream& stream : task.streams) {
+    if (stream.unwatched) {
+      stream.watch.emplace(loop_, stream.unwatched.release(), [this, &task, &stream] {
+        read_from(stream);
+        finish_if_done(task);
+      });
+    }
+  }
+}
+
+void Runner::watch_older_tasks() {
+  const Time now = loop_.now();
+  for (const auto& [id, task] : tasks_) {
+    if (task->started + kWatchAge <= now) {
+      watch(*task);
+    } else {
+      watch_timer_.fire_by(task->started + kWatchAge);
+    }
   }
 }
 
@@ -219,8 +238,8 @@ void Runner::reap() {
       if (read_from(stream)) {
         read_from(stream);
       }
-      watch(*task, stream);
     }
+    watch(*task);
     finish_if_done(*task);
   }
 }
@@ -244,6 +263,7 @@ void Runner::finish(Task& task) {
   }
   pilot::ProcessEnded ended{.attempt = task.assign.attempt.id, .outcome = std::move(task.outcome)};
   ended.outcome.output = task.output->sizes();
+  task.step->fills_pipes = ended.outcome.output.cut || ended.outcome.output.size() >= kPipeSize / 2;
   if (const auto complete = ended.outcome.ok() ? task.check_complete() : Result<>(); !complete) {
     ended.outcome.ending = Ending::kIncomplete;
     ended.outcome.detail = to_text(complete.error());

@@ -45,7 +45,8 @@ class Runner {
   std::shared_ptr<PreparedStep> prepared(const pilot::Spawn& spawn);
   Result<> start(Task& task);
   Result<> capture_unless_redirected(Descriptor& target, Stream& stream);
-  void watch(Task& task, Stream& stream);
+  void watch(Task& task);
+  void watch_older_tasks();
   bool read_from(Stream& stream);
   void reap();
   void finish_if_done(Task& task);
@@ -62,6 +63,7 @@ class Runner {
   std::map<StepKey, std::shared_ptr<PreparedStep>> steps_;
   std::map<AttemptId, std::unique_ptr<Task>> tasks_;
   wire::SignalWatch child_watch_;
+  wire::Timer watch_timer_;
   wire::Timer finish_timer_;
   wire::Timer sample_timer_;
   Time next_sample_at_{};

@@ -3,16 +3,12 @@
 #include <fcntl.h>
 #include <glob.h>
 
+#include "worker/wording.hpp"
+
 namespace limber::worker {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t kPathWidth = 300;
-
-std::string in_quotes(const fs::path& path) {
-  return '"' + printable(path.native(), kPathWidth) + '"';
-}
 
 /// The path up to the first glob character that the user wrote. One in an item is only text.
 std::string before_glob(const Template& path, const TaskValues& values) {

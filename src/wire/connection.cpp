@@ -115,7 +115,8 @@ class Connection::State : public std::enable_shared_from_this<State> {
     }
     write();
     // Closing with unread bytes resets the connection, which drops what the kernel has yet to send.
-    recv(watch_->descriptor(), nullptr, kLongestFrame, MSG_TRUNC);
+    std::array<char, kReadSize> unread;
+    recv(watch_->descriptor(), unread.data(), unread.size(), 0);
     watch_.reset();
   }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "formats/csv_layout.hpp"
+#include "formats/csv_notes.hpp"
 #include "formats/refusal.hpp"
 #include "formats/text.hpp"
 #include "model/limits.hpp"
@@ -81,6 +82,28 @@ void add_row(const CsvRow& row, Table& table) {
   }
 }
 
+Table read_body(CsvRows& rows, const CsvRow& header, std::size_t width, char separator) {
+  Table table{.width = width};
+  table.text.reserve(header.start.text.size());
+  CsvText first;
+  CsvText last;
+  while (const CsvRow* row = rows.next()) {
+    check_row(*row, header, width, separator);
+    first = table.ends.empty() ? row->start : first;
+    last = row->start;
+    add_row(*row, table);
+  }
+  if (begins_with_units(table)) {
+    refuse(first.place(), "this row looks like units, not like an item",
+           "remove it, or move it down if it is an item");
+  }
+  if (ends_with_total(table)) {
+    refuse(last.place(), "this row looks like a total, not like an item",
+           "remove it, or move it up if it is an item");
+  }
+  return table;
+}
+
 /// Drops the columns that have neither a name nor any text.
 void drop_empty_columns(std::vector<std::string>& names, Table& table) {
   std::vector<std::size_t> kept;
@@ -134,12 +157,7 @@ Items read_csv(Input& input, const std::vector<std::string>& wanted) {
   if (const CsvRow* first = rows.next()) {
     const CsvRow header = *first;
     items.columns = names_in(header);
-    table.width = items.columns.size();
-    table.text.reserve(text.size());
-    while (const CsvRow* row = rows.next()) {
-      check_row(*row, header, table.width, layout.dialect.separator);
-      add_row(*row, table);
-    }
+    table = read_body(rows, header, items.columns.size(), layout.dialect.separator);
     drop_empty_columns(items.columns, table);
     respell(items.columns, wanted);
   }

@@ -39,7 +39,10 @@ class ListReader {
         break;
       }
     }
-    table_.text.shrink_to_fit();
+    // Shrinking copies, which is not worth it for the line ends alone.
+    if (table_.text.capacity() - table_.text.size() > 2 * table_.rows()) {
+      table_.text.shrink_to_fit();
+    }
     table_.ends.shrink_to_fit();
     return std::move(table_);
   }

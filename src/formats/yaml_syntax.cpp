@@ -26,9 +26,10 @@ class Diagnosis {
         indent_(std::min(line_.find_first_not_of(" \t"), line_.size())) {}
 
   Problem problem() const {
-    for (const auto guess : {&Diagnosis::tab, &Diagnosis::runaway_quote, &Diagnosis::star,
-                             &Diagnosis::backslash, &Diagnosis::placeholder, &Diagnosis::unclosed_bracket,
-                             &Diagnosis::colon, &Diagnosis::indentation, &Diagnosis::text_after_value}) {
+    for (const auto guess :
+         {&Diagnosis::tab, &Diagnosis::no_break_space, &Diagnosis::runaway_quote, &Diagnosis::star,
+          &Diagnosis::backslash, &Diagnosis::placeholder, &Diagnosis::unclosed_bracket, &Diagnosis::colon,
+          &Diagnosis::missing_colon, &Diagnosis::indentation, &Diagnosis::text_after_value}) {
       if (auto found = (this->*guess)()) {
         return *found;
       }
@@ -52,6 +53,16 @@ class Diagnosis {
       return std::nullopt;
     }
     return at(start_ + found, "this line is indented with a tab", "YAML allows only spaces here");
+  }
+
+  /// The parser may stumble only on the next line.
+  Guess no_break_space() const {
+    const std::size_t from = source_.line_start(start_ - std::min<std::size_t>(start_, 1));
+    const std::size_t found = text_.substr(0, start_ + line_.size()).find("\xC2\xA0", from);
+    if (found == kNowhere || (found > 0 && std::string_view(": -\n").find(text_[found - 1]) == kNowhere)) {
+      return std::nullopt;
+    }
+    return at(found, "this is a no-break space, which YAML does not count as a space", "type a plain space");
   }
 
   /// A quote that is left open takes in all up to the next one, and the parser stumbles only there.
@@ -85,6 +96,10 @@ class Diagnosis {
   }
 
   Guess placeholder() const {
+    // The rest of the line after `{#` is taken for a comment.
+    if (in_flow() && text_.substr(error_.open->offset).starts_with("{#}")) {
+      return unquoted_braces(source_, error_.open->offset);
+    }
     constexpr std::size_t kReach = 200;
     const std::size_t from = column_ - std::min(column_, kReach);
     const std::string_view near = line_.substr(from, column_ - from + 8);
@@ -107,11 +122,11 @@ class Diagnosis {
     if (!in_flow()) {
       return std::nullopt;
     }
-    const char closer = error_.open->kind == Node::Kind::kList ? ']' : '}';
-    if (text_.substr(0, start_ + line_.size()).find(closer, error_.open->offset) == kNowhere &&
-        (error_.open->offset < start_ || offset_ == text_.size()) &&
-        (offset_ == text_.size() || !says("flow not found") || text_[offset_] != '"')) {
-      return at(error_.open->offset, fmt::format("this {} is never closed", closer == ']' ? '[' : '{'),
+    const char opener = error_.open->kind == Node::Kind::kList ? '[' : '{';
+    const char closer = opener == '[' ? ']' : '}';
+    const std::string_view rest = text_.substr(error_.open->offset);
+    if (std::ranges::count(rest, opener) > std::ranges::count(rest, closer)) {
+      return at(error_.open->offset, fmt::format("this {} is never closed", opener),
                 fmt::format("add the missing {}", closer));
     }
     return at(offset_, fmt::format("expected a comma or {} here", closer),
@@ -127,6 +142,14 @@ class Diagnosis {
     }
     return at(start_ + indent_, "this key cannot stand here",
               "line it up with the keys beside it, and check that the line above has \": \" after its key");
+  }
+
+  Guess missing_colon() const {
+    if (column_ != indent_ || !says("end of map") || line_.find(": ") != kNowhere || line_.ends_with(':') ||
+        line_.substr(indent_).starts_with('-')) {
+      return std::nullopt;
+    }
+    return at(offset_, "this line is not a key and a value", "put a colon and a space after the key");
   }
 
   Guess indentation() const {

@@ -307,7 +307,6 @@ void check_brackets(const Source& source) {
 }
 
 bool is_json(std::string_view text) {
-  text = trimmed(text);
   return text.starts_with('{') && trimmed(text.substr(1)).starts_with('"');
 }
 
@@ -316,11 +315,11 @@ bool is_json(std::string_view text) {
 Nodes parse_yaml(const Source& source) {
   check_characters(source);
   check_brackets(source);
-  const bool json = is_json(source.text());
-  std::string text(json ? kJsonLead : "");
+  const std::string_view body = trimmed(source.text());
+  std::string text(body.starts_with('{') || body.starts_with('[') ? kJsonLead : "");
   TreeBuilder builder(source, text.size());
   text += source.text();
-  if (json) {
+  if (is_json(body)) {
     join_surrogate_pairs(text);
   }
   text += text.ends_with('\n') ? "" : "\n";

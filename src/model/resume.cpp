@@ -68,6 +68,7 @@ std::vector<std::size_t> places_in(const std::vector<std::string>& earlier,
     unused.emplace(earlier[place], place);
   }
   std::vector<std::size_t> places;
+  places.reserve(columns.size());
   for (const std::string& column : columns) {
     places.push_back(unused.extract(unused.lower_bound(column)).mapped());
   }

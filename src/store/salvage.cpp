@@ -18,7 +18,7 @@ namespace {
 constexpr std::int64_t kLastRowid = std::numeric_limits<std::uint32_t>::max();
 /// An unreadable stretch is probed at every rowid up to this length, and from there on by strides of one part
 /// in so many of the way already gone.
-constexpr std::int64_t kProbes = 1024;
+constexpr std::int64_t kProbes = 256;
 /// With no tally, ids that were given out may have left no trace. This many are passed over.
 constexpr std::uint32_t kEpochMargin = 1000;
 constexpr std::uint32_t kStepMargin = limits::kSteps;

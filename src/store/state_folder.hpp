@@ -21,7 +21,7 @@ struct JobFolder {
   std::filesystem::path worker_ticket() const { return path / "worker.ticket"; }
   std::filesystem::path control_ticket() const { return path / "control.ticket"; }
   std::filesystem::path coordinator_log() const { return path / "coordinator.log"; }
-  std::filesystem::path worker_log(WorkerId worker) const { return path / (worker_name(worker) + ".log"); }
+  std::filesystem::path worker_log() const { return path / "workers.log"; }
 };
 
 /// Held by a job's coordinator for as long as it lives, and not by the processes that it starts.

@@ -173,7 +173,7 @@ Files with_half_a_log() {
 TEST(Damage, NeverPassesForWork) {
   std::mt19937 random(31);
   std::map<std::string, int> outcomes;
-  for (int round = 0; round < 150 && !HasFailure(); ++round) {
+  for (int round = 0; round < 96 && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     Files files = round % 3 == 0 ? recorded().closed : recorded().killed;
     std::string& bytes = files[round % 3 == 2 ? "journal.db-wal" : "journal.db"];

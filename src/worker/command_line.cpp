@@ -81,6 +81,8 @@ std::optional<int> read_arguments(int argc, const char* const* argv, Settings& s
   report::Hello& identity = settings.pilot.identity;
   add_option(app, "--id", "wN", "Given by a provider; leave it out by hand", identity.worker,
              parse_worker_id);
+  // Hidden, and not used here: the local provider finds its workers again by their arguments.
+  app.add_option("--pool")->group("");
   add_option(app, "--cpus", "N", "What it offers (default: all that it may use)", identity.size.cpus,
              parse_cpus);
   add_option(app, "--memory", "SIZE", "Likewise, such as 8G", identity.size.memory,

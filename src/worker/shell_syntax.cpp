@@ -260,8 +260,9 @@ class Copier {
       }
       copy();
     }
-    for (auto document = unquoted.rbegin(); document != unquoted.rend(); ++document) {
-      copy_.replace(document->begin, document->size, kOwnDelimiter);
+    // The last first, so that the others stay where they are.
+    for (; !unquoted.empty(); unquoted.pop_back()) {
+      copy_.replace(unquoted.back().begin, unquoted.back().size, kOwnDelimiter);
     }
   }
 

@@ -192,7 +192,8 @@ TEST_F(Tasks, CountSharedPagesOnceWhenMemoryIsShort) {
   if (group == 0) {
     setpgid(0, 0);
     const std::string shared(kShared, 'x');
-    if (fork() > 0 && fork() > 0) {
+    const bool is_leader = fork() > 0;
+    if (is_leader && fork() > 0) {
       scratch_.write("forked", shared.substr(0, 1) + "\n");
     }
     pause();

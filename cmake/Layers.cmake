@@ -1,8 +1,9 @@
 add_library(limber_warnings INTERFACE)
-# Designated initialisers leave members out on purpose, hence the last flag.
+# Designated initialisers leave members out on purpose, and g++ 12 takes the alternatives that a moved variant
+# does not hold for uninitialised.
 target_compile_options(limber_warnings INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor -Woverloaded-virtual
-  -Wno-missing-field-initializers $<$<BOOL:${LIMBER_WERROR}>:-Werror>)
+  -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<$<BOOL:${LIMBER_WERROR}>:-Werror>)
 
 # limber_layer(NAME [USES layer...] [LINKS library...])
 #

@@ -2,7 +2,7 @@
 limber_layer(model)
 target_link_libraries(limber_model PUBLIC tl::expected)
 target_compile_definitions(limber_model PUBLIC LIMBER_VERSION="${PROJECT_VERSION}")
-limber_layer(scheduling USES model)
+limber_layer(scheduling USES model LINKS fmt::fmt)
 limber_layer(fleet USES model LINKS fmt::fmt)
 limber_layer(policy USES model LINKS fmt::fmt)
 limber_layer(engine USES model scheduling fleet policy LINKS fmt::fmt)

@@ -73,6 +73,8 @@ struct Setbacks {
   int attempts = 0;
   int retries_used = 0;
   Bytes raised_memory = 0;
+  /// Under this coordinator; not stored.
+  int workers_lost = 0;
 
   bool operator==(const Setbacks&) const = default;
 };

@@ -1,0 +1,54 @@
+#include "fleet/ledger.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace limber::fleet {
+
+Ledger::Ledger(const std::vector<WorkerRecord>& earlier) {
+  // In the order in which it happened, for the peak. At one instant, an end makes room for a later request.
+  std::vector<std::tuple<Time, std::size_t, bool>> history;
+  for (std::size_t index = 0; index < earlier.size(); ++index) {
+    history.emplace_back(earlier[index].requested, index, false);
+    if (earlier[index].ended) {
+      history.emplace_back(*earlier[index].ended, index, true);
+    }
+  }
+  std::ranges::sort(history);
+  for (const auto& [time, index, is_end] : history) {
+    if (is_end) {
+      on_ended(earlier[index]);
+    } else {
+      on_requested(earlier[index]);
+    }
+  }
+}
+
+void Ledger::on_requested(const WorkerRecord& worker) {
+  Account& account = accounts_[worker.job];
+  account.bill.peak_workers = std::max(account.bill.peak_workers, ++account.workers);
+  account.bill.launches += worker.provider.empty() ? 0 : 1;
+}
+
+void Ledger::on_ended(const WorkerRecord& worker) {
+  Account& account = accounts_[worker.job];
+  --account.workers;
+  charge(account.bill, worker, worker.ended.value());
+}
+
+Bill Ledger::settled(JobId job) const {
+  const auto found = accounts_.find(job);
+  return found == accounts_.end() ? Bill{} : found->second.bill;
+}
+
+void Ledger::charge(Bill& bill, const WorkerRecord& worker, Time until) {
+  const auto from = worker.billing.from == Billing::From::kRequest ? worker.requested : worker.ready;
+  if (!from || worker.refused) {
+    return;
+  }
+  const Duration held = std::max(until - *from, Duration{});
+  bill.worker_time += held;
+  bill.cost += worker.billing.cost(worker.type.hourly_price, held);
+}
+
+}  // namespace limber::fleet

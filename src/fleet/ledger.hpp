@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "model/records.hpp"
+#include "model/status.hpp"
+
+namespace limber::fleet {
+
+/// What each job's workers have cost.
+class Ledger {
+ public:
+  /// Enters the records of earlier coordinators, ended or not.
+  explicit Ledger(const std::vector<WorkerRecord>& earlier);
+
+  void on_requested(const WorkerRecord& worker);
+  void on_ended(const WorkerRecord& worker);
+
+  /// Without the time of workers that have not ended; add each with charge().
+  Bill settled(JobId job) const;
+  static void charge(Bill& bill, const WorkerRecord& worker, Time until);
+
+ private:
+  struct Account {
+    Bill bill;
+    int workers = 0;
+  };
+
+  std::map<JobId, Account> accounts_;
+};
+
+}  // namespace limber::fleet

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "scheduling/slots.hpp"
+#include "scheduling/workflow.hpp"
+
+namespace limber::scheduling {
+
+/// Decides which task goes to which worker, and what each attempt means for its task. It tells workers
+/// nothing itself; the engine does.
+class Scheduler {
+ public:
+  /// `pool_count` includes the pool of workers started by hand.
+  Scheduler(std::size_t pool_count, std::uint32_t epoch);
+
+  Workflow& add_job(const event::JobSubmitted& submitted, const Site& site);
+  Workflow& workflow(JobId job) { return workflows_.at(job); }
+  const std::map<JobId, Workflow>& workflows() const { return workflows_; }
+  const Slots& slots() const { return slots_; }
+
+  /// A worker has connected, holding these attempts. What it no longer holds is ready again. Returns the
+  /// attempts that are not wanted.
+  std::vector<AttemptId> attach(WorkerId worker, PoolIndex pool, Resources size,
+                                const std::vector<Attempt>& held, Time now, Effects& effects);
+  void set_open(WorkerId worker, bool is_open) { slots_.set_open(worker, is_open); }
+  /// Its running tasks end with `outcome`.
+  void remove_worker(WorkerId worker, const Outcome& outcome, Time now, Effects& effects);
+
+  /// Fills free slots, sharing cpus evenly between jobs, and then prefetches.
+  std::vector<Assignment> place(Time now, Effects& effects);
+  void finished(WorkerId worker, const report::Finished& report, Time now, Effects& effects);
+  void gave_back(WorkerId worker, const std::vector<AttemptId>& attempts, Time now, Effects& effects);
+
+  /// Every attempt of the job that a worker holds.
+  std::vector<Assignment> assignments_of(JobId job) const;
+  /// Tasks of the job that have failed under this coordinator.
+  std::int64_t failures(JobId job) const;
+
+ private:
+  std::optional<Assignment> place_one(Workflow& workflow, Time now, Effects& effects);
+  void prefetch(WorkerId worker, AttemptId lane_id, Time now, Effects& effects,
+                std::vector<Assignment>& placed);
+  Assignment next_assignment(Workflow& workflow, StepIndex step, Resources reserved, WorkerId worker,
+                             std::optional<AttemptId> lane);
+  void push(const Assignment& assignment, Time now, Effects& effects);
+  void erase(const Assignment& assignment, Time now, Effects& effects);
+  void put_back(const Assignment& assignment, Time now, Effects& effects);
+  void conclude(const Assignment& assignment, const Outcome& outcome, Time now, Effects& effects);
+  std::vector<Assignment> assignments_on(WorkerId worker) const;
+  std::optional<TaskRef> locate(TaskKey key);
+
+  std::map<JobId, Workflow> workflows_;
+  std::map<StepKey, std::pair<JobId, StepIndex>> steps_by_key_;
+  std::map<JobId, std::int64_t> failures_;
+  Slots slots_;
+  /// Lanes that began or moved on since the last pass. Only these are topped up, so that what a stalled lane
+  /// gives back does not return to it.
+  std::set<std::pair<WorkerId, AttemptId>> moving_lanes_;
+  std::uint64_t last_attempt_;
+};
+
+}  // namespace limber::scheduling

@@ -1,0 +1,241 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <array>
+
+#include "cli/commands.hpp"
+#include "cli/settings.hpp"
+#include "cli/streams.hpp"
+
+namespace limber::cli {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  limber run -- gzip -9 {} ::: *.fastq      one task for each file, on all cores
+  limber run job.yaml --site site.yaml      a workflow, on the pools of a site
+  limber status                             how the last job is doing
+  limber logs --failed                      what its failed tasks printed
+  limber resume                             go on after Ctrl-C or a crash
+
+`limber COMMAND --help` gives a command's options.
+Exit status: 0 all done; 1 tasks failed, or the job was cancelled; 2 bad usage or input; 130 interrupted.)";
+
+constexpr const char* kRunExamples = R"(Examples:
+  limber run job.yaml
+  limber run -- gzip -9 {} ::: *.fastq
+  limber run -- ./simulate --rate {1} --seed {2} ::: 0.1 0.2 ::: 1 2 3
+  limber run -k -- 'wc -l < {} > {.}.count' ::: *.txt
+  limber run -j 8 --array 1-1000 --retries 2 -- ./sample {}
+  find . -name '*.png' -print0 | limber run --each-line - -0 -- optipng
+  limber run --commands commands.txt --detach
+
+The words after -- are run directly, but a single word is a shell command. With no placeholder, the item is
+appended. Placeholders: {} the item, {.} without its extension, {/} its last part, {//} its folder, {/.} its last
+part without extension, {#} its number, and {1}, {2} with several sources.
+Ctrl-C once starts nothing new and lets running tasks end; twice stops them now.)";
+
+constexpr const char* kResumeExamples = R"(Examples:
+  limber resume                   go on with the last job
+  limber resume 7 --failed        also run its failed and skipped tasks again
+  limber resume --from dock       run that step again, and all that depends on it
+
+The job, site and item files are read again. Options given here replace those of the first run.)";
+
+constexpr const char* kStatusExamples = R"(Examples:
+  limber status
+  limber status 7 --failed          list the failed tasks
+  limber status --task 'dock[12]'   one task's result, time and memory)";
+
+constexpr const char* kLogsExamples = R"(Examples:
+  limber logs > all.txt           every task's output, in item order
+  limber logs 7 --failed
+  limber logs --task 'dock[12]')";
+
+constexpr std::array kLaterCommands{"why",     "set",    "report", "plan",    "simulate",
+                                    "profile", "advise", "place",  "history", "policy",
+                                    "pools",   "server", "submit", "wait",    "emit"};
+constexpr std::array kLaterOptions{"--deadline", "--budget",  "--on",     "--sla",
+                                   "--seed",     "--earlier", "--compare"};
+
+class Parser {
+ public:
+  explicit Parser(Arguments& arguments)
+      : arguments_(arguments),
+        app_("Limber runs batch work on just as many machines as it needs.", "limber") {
+    app_.set_version_flag("--version", "limber " LIMBER_VERSION);
+    app_.footer(kExamples);
+    app_.allow_extras();
+    app_.require_subcommand(0, 1);
+    app_.option_defaults()->take_last();
+    app_.get_formatter()->column_width(26);
+
+    CLI::App& run = add_command("run", "Run a job file, or a command for each item", kRunExamples, cli::run);
+    add_setting(run, "JOB.yaml", setting::kJobFile, "", "A job file; or give a command after --");
+    add_setting(run, "--each-line", setting::kEachLine, "FILE", "One item a line; - is standard input");
+    add_switch(run, "-0,--null", setting::kNull, "Items of --each-line end with NUL, as from find -print0");
+    add_setting(run, "--array", setting::kArray, "RANGE", "Numbers as items: 1-1000, 0-100:5, 001-100");
+    add_setting(run, "--commands", setting::kCommands, "FILE",
+                "One shell command a line; - is standard input");
+    add_running_options(run);
+
+    CLI::App& resume =
+        add_job_command("resume", "Go on with a job, keeping what is finished", kResumeExamples, cli::resume);
+    resume.add_flag("--failed", arguments_.failed, "Also run failed and skipped tasks");
+    resume.add_option("--from", arguments_.from, "Run this step afresh, and all that depends on it")
+        ->type_name("STEP");
+    add_running_options(resume);
+
+    add_selection(add_job_command("status", "Show how a job is doing", kStatusExamples, cli::status));
+    add_selection(add_job_command("logs", "Print what a job's tasks printed", kLogsExamples, cli::logs));
+    add_job_command("cancel", "Stop a job and its workers now", "Example:\n  limber cancel 7", cli::cancel);
+  }
+
+  Result<Exit> parse_and_run(std::vector<std::string> words, bool has_command) {
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return Exit::kDone;
+    } catch (const CLI::ParseError& error) {
+      return fail(error.what(), fmt::format("see `{} --help`", program()));
+    }
+    LIMBER_TRY(refuse_leftovers());
+    if (app_.get_subcommands().empty()) {
+      tell(app_.help());
+      return Exit::kBadInput;
+    }
+    const CLI::App* command = app_.get_subcommands().front();
+    if (has_command && command->get_name() != "run") {
+      return fail(fmt::format("`{}` takes no command after --", program()));
+    }
+    return actions_.at(command->get_name())(arguments_);
+  }
+
+ private:
+  using Action = Result<Exit> (*)(const Arguments&);
+
+  CLI::App& add_command(const std::string& name, const char* purpose, const char* examples, Action action) {
+    actions_[name] = action;
+    CLI::App& command = *app_.add_subcommand(name, purpose)->footer(examples);
+    command.add_flag("--json", arguments_.json,
+                     "Print one JSON object, and nothing else, on standard output");
+    command
+        .add_option("--state", arguments_.state,
+                    "Where jobs are kept; else LIMBER_STATE, else ~/.local/state/limber")
+        ->type_name("DIR");
+    return command;
+  }
+
+  CLI::App& add_job_command(const std::string& name, const char* purpose, const char* examples,
+                            Action action) {
+    CLI::App& command = add_command(name, purpose, examples, action);
+    command.add_option("JOB", arguments_.job, "A job's id, or `last` (the default)")->type_name("");
+    return command;
+  }
+
+  void add_setting(CLI::App& command, const char* flags, const char* key, const char* value,
+                   const char* help) {
+    const auto keep = [this, key](const std::string& text) { arguments_.settings[key] = text; };
+    command.add_option_function<std::string>(flags, keep, help)->type_name(value);
+  }
+
+  void add_switch(CLI::App& command, const char* flags, const char* key, const char* help) {
+    command.add_flag_callback(
+        flags, [this, key] { arguments_.settings[key] = "yes"; }, help);
+  }
+
+  void add_running_options(CLI::App& command) {
+    add_setting(command, "-j,--jobs", setting::kJobs, "N",
+                "At most N tasks at once; with no site file, N local slots");
+    add_setting(command, "--site", setting::kSite, "FILE",
+                "The pools to use; else limber.site.yaml, else the local cores");
+    add_setting(command, "--policy", setting::kPolicy, "P",
+                "auto (the default), queue, queue:idle=30s or fixed:N");
+    add_setting(command, "--retries", setting::kRetries, "N", "Run a failed task up to N more times");
+    add_setting(command, "--timeout", setting::kTimeout, "D",
+                "Stop and fail a task after this long: 90s, 1h30m");
+    add_setting(command, "--halt", setting::kHalt, "N", "Start nothing new after N failures");
+    add_setting(command, "--max-output", setting::kMaxOutput, "SIZE",
+                "Keep this much of each task's streams (64M)");
+    add_switch(command, "-k,--keep-order", setting::kKeepOrder, "Print output in item order");
+    command.add_flag("--detach", arguments_.detach, "Run in the background, and outlive the login");
+    command.add_option("--trace", arguments_.trace, "Write every event as a line of JSON")->type_name("FILE");
+    command.add_flag("-q,--quiet", arguments_.quiet, "Say only what went wrong");
+  }
+
+  void add_selection(CLI::App& command) {
+    command.add_flag("--failed", arguments_.failed, "Only tasks that failed");
+    command.add_option("--task", arguments_.task, "Only this task, such as dock[12], or this step's")
+        ->type_name("ID");
+  }
+
+  std::string program() const {
+    return app_.get_subcommands().empty() ? "limber" : "limber " + app_.get_subcommands().front()->get_name();
+  }
+
+  Result<> refuse_leftovers() const {
+    const std::vector<std::string> leftovers = app_.remaining(true);
+    if (leftovers.empty()) {
+      return {};
+    }
+    const std::string& word = leftovers.front();
+    const std::string option = word.substr(0, word.find('='));
+    const CLI::App& command = app_.get_subcommands().empty() ? app_ : *app_.get_subcommands().front();
+    const bool lacks_command = &command == &app_;
+    const auto advise = [&](const std::vector<std::string>& known) {
+      const std::string near = suggestion(option, known);
+      return near.empty() ? fmt::format("see `{} --help`", program()) : near;
+    };
+
+    if (std::ranges::count(kLaterOptions, option) > 0 ||
+        (lacks_command && std::ranges::count(kLaterCommands, word) > 0)) {
+      return fail(fmt::format("`{}` is not supported yet", option));
+    }
+    if (command.get_name() == "run" && (!word.starts_with('-') || std::ranges::count(leftovers, ":::") > 0)) {
+      return fail(fmt::format(R"(unexpected "{}")", printable(word)),
+                  "give one job file, or put the command after --, as in `limber run -- gzip {} ::: *.txt`");
+    }
+    std::vector<std::string> known;
+    if (word.starts_with('-')) {
+      for (const CLI::Option* defined : command.get_options()) {
+        known.push_back(defined->get_name());
+      }
+      return fail(fmt::format("`{}` has no option {}", program(), printable(option)), advise(known));
+    }
+    if (!lacks_command) {
+      return fail(fmt::format(R"(unexpected "{}")", printable(word)), advise({}));
+    }
+    for (const auto& [name, action] : actions_) {
+      known.push_back(name);
+    }
+    return fail(fmt::format(R"(there is no command "{}")", printable(word)), advise(known));
+  }
+
+  Arguments& arguments_;
+  CLI::App app_;
+  std::map<std::string, Action> actions_;
+};
+
+}  // namespace
+
+Exit run_command_line(std::vector<std::string> words) {
+  Arguments arguments;
+  const auto dashes = std::ranges::find(words, "--");
+  const bool has_command = dashes != words.end();
+  if (has_command) {
+    arguments.settings[setting::kWords] = join_words({dashes + 1, words.end()});
+    words.erase(dashes, words.end());
+  }
+  const Result<Exit> exit = Parser(arguments).parse_and_run(std::move(words), has_command);
+  if (!exit) {
+    complain(exit.error());
+  }
+  return exit.value_or(Exit::kBadInput);
+}
+
+}  // namespace limber::cli

@@ -1,0 +1,160 @@
+#include "cli/resolve.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+#include "cli/settings.hpp"
+#include "formats/job_file.hpp"
+#include "formats/site_file.hpp"
+#include "model/limits.hpp"
+#include "model/quantities.hpp"
+#include "scheduling/fit.hpp"
+#include "wire/machine.hpp"
+
+namespace limber::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Overrides {
+  std::optional<int> jobs;
+  std::optional<int> retries;
+  std::optional<int> halt;
+  std::optional<Duration> timeout;
+  std::optional<Bytes> max_output;
+};
+
+Result<Overrides> read_overrides(const store::Settings& settings) {
+  const auto count = [&](const char* key, int least, int most) {
+    return parsed(settings, key, [&](std::string_view text) {
+      return parse_count(text, least, most).map([](std::int64_t value) { return static_cast<int>(value); });
+    });
+  };
+  const auto jobs = count(setting::kJobs, 1, limits::kCpus);
+  const auto retries = count(setting::kRetries, 0, limits::kRetries);
+  const auto halt = count(setting::kHalt, 1, std::numeric_limits<int>::max());
+  const auto timeout = parsed(settings, setting::kTimeout, parse_duration);
+  const auto max_output = parsed(settings, setting::kMaxOutput, parse_size);
+  LIMBER_TRY(jobs);
+  LIMBER_TRY(retries);
+  LIMBER_TRY(halt);
+  LIMBER_TRY(timeout);
+  LIMBER_TRY(max_output);
+  if (*timeout == Duration{}) {
+    return fail("--timeout: no task can end in no time", "leave it out for no limit");
+  }
+  return Overrides{*jobs, *retries, *halt, *timeout, *max_output};
+}
+
+void apply(const Overrides& overrides, Job& job) {
+  job.max_parallel = overrides.jobs;
+  job.halt_after = overrides.halt;
+  for (Step& step : job.steps) {
+    step.retries = overrides.retries.value_or(step.retries);
+    step.recipe.timeout = overrides.timeout ? overrides.timeout : step.recipe.timeout;
+    step.recipe.max_output = overrides.max_output.value_or(step.recipe.max_output);
+  }
+}
+
+Result<Job> read_job(store::Settings& settings, const StoredItems& stored) {
+  if (!settings.contains(setting::kJobFile)) {
+    return command_job(settings, stored);
+  }
+  for (const char* key :
+       {setting::kWords, setting::kCommands, setting::kEachLine, setting::kArray, setting::kNull}) {
+    if (settings.contains(key)) {
+      return fail(fmt::format(R"("{}" is taken for a job file, which has its own commands and items)",
+                              printable(settings.at(setting::kJobFile))),
+                  "give either a job file, or options and then the whole command after --");
+    }
+  }
+  return formats::read_job_file(path_of(settings, setting::kJobFile));
+}
+
+Result<Site> read_site(const store::Settings& settings, std::optional<int> slots) {
+  Resources machine = wire::usable_resources();
+  if (settings.contains(setting::kSite)) {
+    return formats::read_site_file(path_of(settings, setting::kSite), machine);
+  }
+  machine.cpus = slots.value_or(machine.cpus);
+  return Site{.pools = {{.name = "local", .types = {{.size = machine}}}}};
+}
+
+std::vector<std::string> cautions_for(const Job& job, const Site& site, const policy::Policy& policy) {
+  std::vector<std::string> cautions;
+  const auto unserved = std::ranges::find_if(
+      job.steps, [&](const Step& step) { return scheduling::most_memory_for(step, site) == 0; });
+  if (unserved != job.steps.end()) {
+    cautions.push_back(
+        fmt::format("no pool can start a worker for step {}, so it waits for one that is started by hand",
+                    unserved->name));
+  }
+  int most = 0;
+  for (const Pool& pool : site.pools) {
+    most += pool.max;
+  }
+  if (policy.workers_wanted() > most) {
+    cautions.push_back(fmt::format("the policy is {}, but the site's `max` allows only {}", policy.name(),
+                                   count_text(most, "worker")));
+  }
+  return cautions;
+}
+
+fs::path config_folder() {
+  const char* config = std::getenv("XDG_CONFIG_HOME");
+  const char* home = std::getenv("HOME");
+  if (config != nullptr && *config == '/') {
+    return fs::path(config) / "limber";
+  }
+  return home != nullptr ? fs::path(home) / ".config/limber" : fs::path();
+}
+
+}  // namespace
+
+void find_site(store::Settings& settings) {
+  std::vector<fs::path> candidates{"limber.site.yaml"};
+  if (const fs::path config = config_folder(); !config.empty()) {
+    candidates.insert(candidates.end(), {config / "site.yaml", config / "limber.site.yaml"});
+  }
+  for (const fs::path& candidate : candidates) {
+    if (std::error_code ignored; fs::exists(candidate, ignored)) {
+      settings.emplace(setting::kSite, candidate);
+    }
+  }
+}
+
+Result<Resolved> resolve(store::Settings& settings, const StoredItems& stored) {
+  const auto overrides = read_overrides(settings);
+  LIMBER_TRY(overrides);
+  auto policy = parsed(settings, setting::kPolicy, policy::make_policy);
+  LIMBER_TRY(policy);
+  auto site = read_site(settings, overrides->jobs);
+  LIMBER_TRY(site);
+  // Last, since it may use up standard input.
+  auto job = read_job(settings, stored);
+  LIMBER_TRY(job);
+  apply(*overrides, *job);
+  LIMBER_TRY(scheduling::check_fit(*job, *site));
+
+  Resolved resolved{.job = std::make_shared<const Job>(*std::move(job)),
+                    .site = *std::move(site),
+                    .policy = *policy ? **std::move(policy) : policy::default_policy()};
+  resolved.cautions = cautions_for(*resolved.job, resolved.site, *resolved.policy);
+  return resolved;
+}
+
+Result<fs::path> find_worker_program() {
+  std::error_code ignored;
+  fs::path program = fs::read_symlink("/proc/self/exe", ignored).replace_filename("limber-worker");
+  if (access(program.c_str(), X_OK) != 0) {
+    return fail(fmt::format("cannot run {}", program.string()),
+                "limber-worker must be in the same folder as limber");
+  }
+  return program;
+}
+
+}  // namespace limber::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/command_job.hpp"
+#include "model/site.hpp"
+#include "policy/policy.hpp"
+
+namespace limber::cli {
+
+/// What some settings come to, with every file read and every option applied.
+struct Resolved {
+  std::shared_ptr<const Job> job;
+  Site site;
+  std::unique_ptr<policy::Policy> policy;
+  /// Things that are allowed, and may not be meant.
+  std::vector<std::string> cautions;
+};
+
+/// Notes in `settings` the site file that applies here, if none is named: limber.site.yaml, else the one in
+/// the XDG config folder.
+void find_site(store::Settings& settings);
+
+/// `stored` is empty on a first run.
+Result<Resolved> resolve(store::Settings& settings, const StoredItems& stored);
+
+/// The one beside this program.
+Result<std::filesystem::path> find_worker_program();
+
+}  // namespace limber::cli

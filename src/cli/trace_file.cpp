@@ -1,0 +1,38 @@
+#include "cli/trace_file.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "formats/trace.hpp"
+
+namespace limber::cli {
+
+Result<TraceFile> TraceFile::open(const std::string& path, bool append) {
+  TraceFile trace;
+  if (!path.empty()) {
+    trace.path_ = path;
+    trace.file_.open(path, append ? std::ios::app : std::ios::trunc);
+    if (!trace.file_) {
+      return fail(fmt::format("--trace: cannot write {}: {}", printable(path), std::strerror(errno)));
+    }
+  }
+  return trace;
+}
+
+void TraceFile::write(Duration at, const Notice& notice, const Job& job) {
+  if (file_.is_open()) {
+    file_ << formats::trace_line(at, notice, job);
+  }
+}
+
+Result<> TraceFile::flush() {
+  if (!file_.is_open() || file_.flush()) {
+    return {};
+  }
+  file_.close();
+  return fail(fmt::format("cannot write {}, so the trace ends here", printable(path_)));
+}
+
+}  // namespace limber::cli

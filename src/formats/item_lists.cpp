@@ -29,6 +29,7 @@ class ListReader {
     }
     const char separator = has_lines() ? line_end_of(block) : '\0';
     for (;; more = input_.append_block(block)) {
+      block_has_nul_ = has_lines() && block.find('\0') != std::string::npos;
       block.erase(0, add_whole_entries(block, separator));
       // A block that is still too long is refused by `add`, without reading on.
       if (!more || std::ssize(block) > limits::kItem + 1) {
@@ -65,7 +66,7 @@ class ListReader {
     while (has_lines() && entry.ends_with('\r')) {
       entry.remove_suffix(1);
     }
-    if (has_lines() && entry.find('\0') != std::string_view::npos) {
+    if (block_has_nul_ && entry.find('\0') != std::string_view::npos) {
       refuse_here("this line holds a NUL byte",
                   "if the file is UTF-16, save it as UTF-8; if NULs separate its items, use -0");
     }
@@ -95,6 +96,7 @@ class ListReader {
   Kind kind_;
   Table table_;
   int line_ = 0;
+  bool block_has_nul_ = false;
 };
 
 }  // namespace

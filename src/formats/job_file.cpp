@@ -27,7 +27,7 @@ void check_top_keys(const Value& root) {
   const KeySet keys{.known = {"version", "name", "steps"},
                     .unsupported = {"deadline", "budget", "prefer", "goal", "priority"}};
   for (const Value& member : root.members(kExample)) {
-    if (member.key() == "pools" && member.kind() == Node::Kind::kMap) {
+    if (member.key() == "pools" && member.kind() == YamlNode::Kind::kMap) {
       member.refuse_key("pools are defined in a site file, not in a job file",
                         "move them to limber.site.yaml");
     }
@@ -68,7 +68,7 @@ std::vector<Step> read_steps(const Value& root, const std::string& folder) {
   std::vector<Step> steps;
   steps.reserve(values.size());
   for (const Value& value : values) {
-    if (value.kind() != Node::Kind::kMap && value.kind() != Node::Kind::kEmpty &&
+    if (value.kind() != YamlNode::Kind::kMap && value.kind() != YamlNode::Kind::kEmpty &&
         step_keys().has(value.key())) {
       value.refuse_key(in_quotes(value.key()) + " stands where a step's name should",
                        "indent it under a step's name");
@@ -134,7 +134,7 @@ void check_placeholders(const std::vector<Step>& steps) {
 
 Job job_from(std::string text, const std::filesystem::path& file) {
   const Source source(file.string(), std::move(text));
-  const Nodes nodes = parse_yaml(source);
+  const YamlNodes nodes = parse_yaml(source);
   const Value root = Value::root(source, nodes, kExample);
   check_top_keys(root);
   const auto name = root.find("name");

@@ -81,7 +81,7 @@ std::vector<MachineType> read_types(const Value& pool, Resources machine) {
   if (!list) {
     return {defaults};
   }
-  if (list->kind() != Node::Kind::kList || list->one_or_many().empty()) {
+  if (list->kind() != YamlNode::Kind::kList || list->one_or_many().empty()) {
     list->refuse("\"types\" takes a list of at least one type", "write it like [{name: small, cpus: 2}]");
   }
   std::vector<MachineType> types;

@@ -46,7 +46,7 @@ std::vector<Pool> read_pools(const Value& root, Resources machine) {
   }
   std::vector<Pool> pools;
   for (const Value& value : values) {
-    if (value.kind() == Node::Kind::kText && pool_keys().has(value.key())) {
+    if (value.kind() == YamlNode::Kind::kText && pool_keys().has(value.key())) {
       value.refuse_key(in_quotes(value.key()) + " stands where a pool's name should",
                        "indent it under a pool's name");
     }
@@ -74,7 +74,7 @@ std::string read_listen(const Value& listen) {
 }
 
 void read_ports(const Value& ports, Reach& reach) {
-  const std::string_view text = ports.kind() == Node::Kind::kList ? std::string_view() : ports.text();
+  const std::string_view text = ports.kind() == YamlNode::Kind::kList ? std::string_view() : ports.text();
   const std::size_t dash = text.find('-');
   const auto first = parse_count(text.substr(0, dash), 1, 65'535);
   const auto last = dash == std::string_view::npos ? first : parse_count(text.substr(dash + 1), 1, 65'535);
@@ -116,7 +116,7 @@ Reach read_reach(const Value& coordinator) {
 
 Site site_from(std::string text, const std::filesystem::path& file, Resources machine) {
   const Source source(file.string(), std::move(text));
-  const Nodes nodes = parse_yaml(source);
+  const YamlNodes nodes = parse_yaml(source);
   const Value root = Value::root(source, nodes, kExample);
   check_top_keys(root);
   Site site{.pools = read_pools(root, machine)};

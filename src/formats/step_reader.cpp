@@ -15,7 +15,7 @@
 namespace limber::formats {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = YamlNode::Kind;
 
 constexpr int kAnyCount = std::numeric_limits<int>::max();
 

@@ -12,7 +12,7 @@ constexpr std::string_view kSpaces = " \t\r\n\f\v";
 }  // namespace
 
 bool is_blank(std::string_view text) {
-  return text.find_first_not_of(kSpaces) == std::string_view::npos;
+  return std::ranges::all_of(text, [](char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); });
 }
 
 std::string_view trimmed(std::string_view text) {

@@ -67,7 +67,7 @@ class Diagnosis {
 
   /// A quote that is left open takes in all up to the next one, and the parser stumbles only there.
   Guess runaway_quote() const {
-    const Node* last = error_.last_text;
+    const YamlNode* last = error_.last_text;
     if (last == nullptr || last->offset >= start_) {
       return std::nullopt;
     }
@@ -122,7 +122,7 @@ class Diagnosis {
     if (!in_flow()) {
       return std::nullopt;
     }
-    const char opener = error_.open->kind == Node::Kind::kList ? '[' : '{';
+    const char opener = error_.open->kind == YamlNode::Kind::kList ? '[' : '{';
     const char closer = opener == '[' ? ']' : '}';
     const std::string_view rest = text_.substr(error_.open->offset);
     if (std::ranges::count(rest, opener) > std::ranges::count(rest, closer)) {

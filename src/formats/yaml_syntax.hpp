@@ -14,9 +14,9 @@ struct SyntaxError {
   std::string message;
   std::size_t offset = 0;
   /// The innermost list or map that had not ended, if any.
-  const Node* open = nullptr;
+  const YamlNode* open = nullptr;
   /// The last scalar that was read, if any.
-  const Node* last_text = nullptr;
+  const YamlNode* last_text = nullptr;
 };
 
 /// Names the slip that most likely lies behind the error.

@@ -20,7 +20,7 @@
 namespace limber::formats {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = YamlNode::Kind;
 
 /// yaml-cpp silently closes a quote that is open at the end of the file. This comment is appended: it closes
 /// either kind of quote, and its control character, which no file may hold, shows in the scalar.
@@ -42,7 +42,7 @@ class TreeBuilder final : public YAML::EventHandler {
   /// The parser's text has `lead` bytes before the source's.
   TreeBuilder(const Source& source, std::size_t lead) : source_(source), lead_(lead) {}
 
-  Nodes take() { return std::move(nodes_); }
+  YamlNodes take() { return std::move(nodes_); }
   bool too_deep() const { return too_deep_; }
 
   SyntaxError error(const YAML::Exception& exception) const {
@@ -66,7 +66,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const std::string_view word = null_word_at(offset_of(mark));
-    Node& node = begin(word.empty() ? Kind::kEmpty : Kind::kText, mark, "", anchor);
+    YamlNode& node = begin(word.empty() ? Kind::kEmpty : Kind::kText, mark, "", anchor);
     node.text = word;
     node.null_word = !word.empty();
     end();
@@ -74,7 +74,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    Node& node = begin(Kind::kText, mark, tag, anchor);
+    YamlNode& node = begin(Kind::kText, mark, tag, anchor);
     if (value.find(kUnclosed) != std::string::npos) {
       refuse(unclosed_quote(source_, node.offset));
     }
@@ -118,17 +118,17 @@ class TreeBuilder final : public YAML::EventHandler {
 
  private:
   struct Open {
-    Node* node;
+    YamlNode* node;
     YAML::anchor_t anchor;
     Extent total_before;
     /// Of its deepest child.
     int depth = 0;
   };
   struct Anchored {
-    const Node* node;
+    const YamlNode* node;
     Extent extent;
   };
-  using Keys = std::map<std::string_view, const Node*>;
+  using Keys = std::map<std::string_view, const YamlNode*>;
 
   std::size_t offset_of(const YAML::Mark& mark) const {
     const std::size_t position = mark.is_null() ? std::string::npos : std::max<std::size_t>(mark.pos, lead_);
@@ -157,7 +157,7 @@ class TreeBuilder final : public YAML::EventHandler {
     return is_key || !rest.starts_with(':') ? word : std::string_view();
   }
 
-  Node& begin(Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
+  YamlNode& begin(Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
     const std::size_t offset = offset_of(mark);
     if (source_.text().substr(offset).starts_with('!') && tag.starts_with('!')) {
       refuse_at(offset, "YAML reads a leading ! as a tag, not as text", "put the whole value in quotes");
@@ -180,7 +180,7 @@ class TreeBuilder final : public YAML::EventHandler {
     attach(*done.node, depth);
   }
 
-  void attach(const Node& node, int depth) {
+  void attach(const YamlNode& node, int depth) {
     if (!open_.empty()) {
       open_.back().node->children.push_back(&node);
       open_.back().depth = std::max(open_.back().depth, depth);
@@ -203,13 +203,13 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   /// Refuses keys that are repeated or are not text, and replaces `<<` by the keys that the map lacks.
-  void resolve_keys(Node& map) const {
+  void resolve_keys(YamlNode& map) const {
     Keys keys;
-    std::vector<const Node*> own;
-    std::vector<const Node*> merged;
+    std::vector<const YamlNode*> own;
+    std::vector<const YamlNode*> merged;
     for (std::size_t index = 0; index < map.children.size(); index += 2) {
-      const Node* key = map.children[index];
-      const Node* value = map.children[index + 1];
+      const YamlNode* key = map.children[index];
+      const YamlNode* value = map.children[index + 1];
       add_key(keys, *key, map);
       if (key->text != "<<") {
         own.insert(own.end(), {key, value});
@@ -217,7 +217,7 @@ class TreeBuilder final : public YAML::EventHandler {
         merged = value->kind == Kind::kList ? value->children : std::vector{value};
       }
     }
-    for (const Node* other : merged) {
+    for (const YamlNode* other : merged) {
       if (other->kind != Kind::kMap) {
         refuse_at(keys.at("<<")->offset, "\"<<\" can only merge mappings", "write it like <<: *defaults");
       }
@@ -230,7 +230,7 @@ class TreeBuilder final : public YAML::EventHandler {
     map.children = std::move(own);
   }
 
-  void add_key(Keys& keys, const Node& key, const Node& map) const {
+  void add_key(Keys& keys, const YamlNode& key, const YamlNode& map) const {
     if (key.kind == Kind::kMap && key.flow) {
       refuse(unquoted_braces(source_, map.flow ? map.offset : key.offset));
     }
@@ -246,10 +246,10 @@ class TreeBuilder final : public YAML::EventHandler {
 
   const Source& source_;
   std::size_t lead_;
-  Nodes nodes_;
+  YamlNodes nodes_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Anchored> anchors_;
-  const Node* last_text_ = nullptr;
+  const YamlNode* last_text_ = nullptr;
   Extent total_;
   int aliases_ = 0;
   bool too_deep_ = false;
@@ -312,7 +312,7 @@ bool is_json(std::string_view text) {
 
 }  // namespace
 
-Nodes parse_yaml(const Source& source) {
+YamlNodes parse_yaml(const Source& source) {
   check_characters(source);
   check_brackets(source);
   const std::string_view body = trimmed(source.text());

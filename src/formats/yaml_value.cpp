@@ -12,7 +12,7 @@
 namespace limber::formats {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = YamlNode::Kind;
 
 bool contains(const std::vector<std::string>& words, std::string_view word) {
   return std::ranges::find(words, word) != words.end();
@@ -32,7 +32,7 @@ bool has_hidden_character(std::string_view name) {
 
 }  // namespace
 
-Value Value::root(const Source& source, const Nodes& nodes, std::string_view example) {
+Value Value::root(const Source& source, const YamlNodes& nodes, std::string_view example) {
   const std::string fix = fmt::format("it should begin like {}", example);
   if (nodes.empty() || nodes.front().kind == Kind::kEmpty) {
     formats::refuse({.file = source.file()}, "the file is empty", fix);
@@ -89,7 +89,7 @@ std::vector<Value> Value::one_or_many() const {
   }
   std::vector<Value> values;
   values.reserve(node_->children.size());
-  for (const Node* entry : node_->children) {
+  for (const YamlNode* entry : node_->children) {
     values.push_back({*source_, *key_, *entry});
   }
   return values;

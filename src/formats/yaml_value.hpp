@@ -16,9 +16,9 @@ namespace limber::formats {
 class Value {
  public:
   /// The root. Refuses a file that is not a mapping; `example` shows how one begins.
-  static Value root(const Source& source, const Nodes& nodes, std::string_view example);
+  static Value root(const Source& source, const YamlNodes& nodes, std::string_view example);
 
-  Node::Kind kind() const { return node_->kind; }
+  YamlNode::Kind kind() const { return node_->kind; }
   /// For a list's entry, the list's key. Empty for the root.
   const std::string& key() const { return key_->text; }
   Place place() const;
@@ -54,12 +54,12 @@ class Value {
   }
 
  private:
-  Value(const Source& source, const Node& key, const Node& node)
+  Value(const Source& source, const YamlNode& key, const YamlNode& node)
       : source_(&source), key_(&key), node_(&node) {}
 
   const Source* source_;
-  const Node* key_;
-  const Node* node_;
+  const YamlNode* key_;
+  const YamlNode* node_;
 };
 
 /// The keys that one kind of mapping takes.

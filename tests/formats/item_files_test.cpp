@@ -14,7 +14,7 @@ namespace {
 
 using Kind = ItemFile::Kind;
 using Cases = std::vector<std::pair<std::string, std::string>>;
-using std::string_literals::operator""s;
+using namespace std::string_literals;
 
 /// `<column>` for each column and `[field|field]` for each item, or else the message.
 std::string shown(const Result<SharedItems>& items) {
@@ -50,10 +50,9 @@ class ItemFiles : public ::testing::Test {
 };
 
 TEST_F(ItemFiles, ListsKeepEachLineExactly) {
-  for (const char* content : {"007\n a b \n#c\xFF\n", "007\n a b \n#c\xFF",
-                              "\xEF\xBB\xBF"
-                              "007\r\n a b \r\n#c\xFF\r\n",
-                              "007\r a b \r#c\xFF\r", "\n007\n \t\n a b \r\n\r\n#c\xFF\n\n"}) {
+  for (const char* content :
+       {"007\n a b \n#c\xFF\n", "007\n a b \n#c\xFF", "\uFEFF007\r\n a b \r\n#c\xFF\r\n",
+        "007\r a b \r#c\xFF\r", "\n007\n \t\n a b \r\n\r\n#c\xFF\n\n"}) {
     EXPECT_EQ(read(Kind::kLines, content), "[007][ a b ][#c\xFF]") << content;
   }
   EXPECT_EQ(read(Kind::kLines, "a\rb\n"), "[a\rb]");

@@ -25,3 +25,12 @@ limber_tests(formats limber_formats)
 limber_tests(store limber_store SQLite::SQLite3)
 limber_tests(wire limber_wire OpenSSL::SSL)
 limber_tests(worker limber_worker)
+limber_tests(engine limber_engine limber_pilot limber_formats)
+
+# These run the built programs as a user would.
+limber_tests(live nlohmann_json::nlohmann_json SQLite::SQLite3)
+if(TARGET live_test)
+  add_dependencies(live_test limber)
+  target_compile_definitions(live_test PRIVATE LIMBER_PROGRAM="$<TARGET_FILE:limber>"
+                             LIMBER_BUILD_DIR="${PROJECT_BINARY_DIR}" LIMBER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endif()

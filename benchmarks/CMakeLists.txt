@@ -1,0 +1,2 @@
+add_executable(engine_benchmark engine_benchmark.cpp)
+target_link_libraries(engine_benchmark PRIVATE limber_engine fmt::fmt limber_warnings)

@@ -1,0 +1,8 @@
+# This machine plays a small cloud: workers take time to boot and have a price, but share its cores.
+pools:
+  cloud:
+    provider: local
+    cpus: 1
+    boot: 3s
+    price: 0.36   # per worker-hour
+    max: 8

@@ -224,6 +224,10 @@ class Parser {
 }  // namespace
 
 Exit run_command_line(std::vector<std::string> words) {
+  if (!words.empty() && words.front() == "help") {
+    words.front() = "--help";
+    std::ranges::reverse(words);
+  }
   Arguments arguments;
   const auto dashes = std::ranges::find(words, "--");
   const bool has_command = dashes != words.end();

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -31,6 +32,20 @@ void redirect(int descriptor, const char* file, int flags) {
   close(opened);
 }
 
+/// Besides the standard streams.
+std::vector<int> inherited_descriptors() {
+  std::vector<int> descriptors;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    // The listing's own descriptor closes on exec, as no inherited one can.
+    const int descriptor = std::stoi(entry.path().filename());
+    if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0) {
+      descriptors.push_back(descriptor);
+    }
+  }
+  return descriptors;
+}
+
 }  // namespace
 
 Result<Detachment> Detachment::begin() {
@@ -43,7 +58,7 @@ Result<Detachment> Detachment::begin() {
   if (child != 0) {
     await_child(child, ends[0]);
   }
-  return Detachment(ends[1]);
+  return Detachment(ends[1], inherited_descriptors());
 }
 
 void Detachment::let_go(const std::filesystem::path& log) const {
@@ -51,6 +66,7 @@ void Detachment::let_go(const std::filesystem::path& log) const {
   redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
   redirect(STDOUT_FILENO, "/dev/null", O_WRONLY);
   redirect(STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_APPEND);
+  std::ranges::for_each(inherited_, close);
   write_all(to_parent_, "+");
   close(to_parent_);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <utility>
+#include <vector>
 
 #include "model/problem.hpp"
 
@@ -14,13 +16,16 @@ class Detachment {
   /// other thread yet.
   static Result<Detachment> begin();
 
-  /// Leaves the session, and sends all further messages to `log`.
+  /// Leaves the session, closes all that the caller left open, and sends all further messages to `log`.
   void let_go(const std::filesystem::path& log) const;
 
  private:
-  explicit Detachment(int to_parent) : to_parent_(to_parent) {}
+  Detachment(int to_parent, std::vector<int> inherited)
+      : to_parent_(to_parent), inherited_(std::move(inherited)) {}
 
   int to_parent_;
+  /// Open until then, since they may hold the items.
+  std::vector<int> inherited_;
 };
 
 }  // namespace limber::cli

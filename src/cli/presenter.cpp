@@ -66,6 +66,7 @@ void Presenter::on_notice(Time when, const Notice& notice) {
     }
   } else if (const auto* ended = std::get_if<notice::WorkerEnded>(&notice);
              ended != nullptr && !ended->released) {
+    say_resize();
     remark(fmt::format("limber: worker {} was lost: {}", worker_name(ended->worker), ended->why));
   } else if (const auto* warning = std::get_if<notice::Warning>(&notice)) {
     console_.say("limber: " + warning->text);
@@ -114,11 +115,16 @@ bool Presenter::on_progress(const JobStatus& status) {
 }
 
 void Presenter::on_interrupted(bool at_once, const JobStatus& status) {
-  const std::string running = count_text(status.tasks().running, "running task");
-  console_.say(
-      at_once ? fmt::format("limber: stopping {}", running)
-              : fmt::format("limber: starting nothing new, and waiting for {}; Ctrl-C again stops them now",
-                            running));
+  const std::int64_t count = status.tasks().running;
+  const std::string running = count_text(count, "running task");
+  if (count == 0) {
+    console_.say("limber: starting nothing new");
+  } else if (at_once) {
+    console_.say("limber: stopping " + running);
+  } else {
+    console_.say(fmt::format("limber: starting nothing new, and waiting for {}; Ctrl-C again stops {} now",
+                             running, count == 1 ? "it" : "them"));
+  }
 }
 
 Result<> Presenter::finish() {

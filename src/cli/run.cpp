@@ -147,20 +147,41 @@ std::vector<std::string> outdated_steps(const Job& job, const JobStatus& before,
   return outdated;
 }
 
+/// Complains, unless the reader merely left early.
+bool is_lost(const Result<>& printed, const std::string& kept_by) {
+  if (printed || is_closed_pipe(printed.error())) {
+    return false;
+  }
+  complain({printed.error().cause, "it is kept: " + kept_by});
+  return true;
+}
+
+Result<> print_summary(const Arguments& arguments, const JobStatus& status) {
+  return write_all(STDOUT_FILENO, arguments.json ? formats::summary_json(status) + "\n" : "");
+}
+
 Exit conclude(const Arguments& arguments, const JobStatus& status, const std::string& advice,
               const Result<>& printed) {
-  if (!printed && !is_closed_pipe(printed.error())) {
-    complain(
-        {printed.error().cause, fmt::format("the output is kept: {}", arguments.advice("logs", status.id))});
-  }
+  const bool lost_output = is_lost(printed, arguments.advice("logs", status.id));
   if (!arguments.quiet || !advice.empty()) {
     tell(fmt::format("limber: {}\n{}", headline(status), advice));
   }
-  if (arguments.json) {
-    write_all(STDOUT_FILENO, formats::summary_json(status) + "\n");
-  }
-  const bool lost_output = !printed && !is_closed_pipe(printed.error());
-  return lost_output ? Exit::kFailed : exit_for(status.state);
+  const bool lost_summary = is_lost(print_summary(arguments, status), arguments.advice("status", status.id));
+  return lost_output || lost_summary ? Exit::kFailed : exit_for(status.state);
+}
+
+Exit conclude_breakdown(const Arguments& arguments, const store::JobFolder& folder,
+                        const runtime::JobEnding& ending) {
+  const std::string lost =
+      ending.results_lost > 0
+          ? fmt::format(", and {} could not be recorded", count_text(ending.results_lost, "finished task"))
+          : "";
+  complain({ending.breakdown->cause,
+            fmt::format("the job was stopped{}. All earlier results are kept; once that is mended: {}", lost,
+                        arguments.advice("resume", folder.id))});
+  // Only what is on disk counts as done.
+  print_summary(arguments, runtime::JobClient(folder).status().value_or(ending.status));
+  return Exit::kFailed;
 }
 
 Result<Exit> coordinate(const Arguments& arguments, Prepared prepared, Tenancy given,
@@ -209,11 +230,11 @@ Result<Exit> coordinate(const Arguments& arguments, Prepared prepared, Tenancy g
   LIMBER_TRY(ending);
 
   if (ending->breakdown) {
-    complain({ending->breakdown->cause, fmt::format("the job was stopped, and {} could not be recorded. All "
-                                                    "earlier results are kept; once that is mended: {}",
-                                                    count_text(ending->results_lost, "finished task"),
-                                                    arguments.advice("resume", folder.id))});
-    return Exit::kFailed;
+    return conclude_breakdown(arguments, folder, *ending);
+  }
+  if (before && !arguments.quiet && ending->status.bill == before->bill &&
+      ending->status.tasks().waiting == 0) {
+    note("nothing was left to run");
   }
   std::string advice = next_steps(arguments, ending->status, failures.value_or(std::vector<TaskReport>{}));
   for (const std::string& step :

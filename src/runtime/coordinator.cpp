@@ -174,7 +174,8 @@ class Coordinator {
       post(event::Launched{worker, std::move(result)});
     };
     if (recorder_.is_broken()) {
-      answer(launch::Refused{"the journal cannot record it"});
+      // A refusal would be blamed on the pool. The job is stopping, and the next listing settles this.
+      answer(launch::Unknown{});
     } else {
       providers_[launch.pool]->launch(launch.worker, launch.type, answer);
     }

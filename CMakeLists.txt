@@ -4,6 +4,9 @@ project(limber VERSION 0.1.0 LANGUAGES CXX)
 option(LIMBER_TESTS "Build the tests" OFF)
 option(LIMBER_BENCHMARKS "Build the benchmarks" OFF)
 option(LIMBER_WERROR "Treat compiler warnings as errors" ON)
+# Most of a file's compile time goes to its headers, so a whole layer compiles in little more than one of its files.
+option(CMAKE_UNITY_BUILD "Compile each layer as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

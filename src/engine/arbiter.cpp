@@ -6,7 +6,9 @@
 
 namespace limber::engine {
 
+namespace {
 using Phase = fleet::Worker::Phase;
+}
 
 void Arbiter::open_pools(JobId payer, Time now, Effects& effects) {
   if (std::exchange(has_opened_, true)) {

@@ -10,7 +10,9 @@
 
 namespace limber::fleet {
 
+namespace {
 using Phase = Worker::Phase;
+}
 
 void Fleet::on_launched(const event::Launched& launched, Time now, Effects& effects) {
   const auto found = workers_.find(launched.worker);

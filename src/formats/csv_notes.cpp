@@ -1,6 +1,7 @@
 #include "formats/csv_notes.hpp"
 
 #include "formats/text.hpp"
+#include "model/problem.hpp"
 
 namespace limber::formats {
 namespace {

@@ -17,8 +17,6 @@
 namespace limber::formats {
 namespace {
 
-using Kind = ItemFile::Kind;
-
 std::filesystem::path path_of(const Step& step) {
   return std::filesystem::path(step.recipe.folder) / std::get<ItemFile>(step.each).path;
 }
@@ -51,7 +49,7 @@ std::string where_paths_start(const Step& step) {
 
 Items read_source(const Step& step) {
   const auto& file = std::get<ItemFile>(step.each);
-  if (file.kind == Kind::kGlob) {
+  if (file.kind == ItemFile::Kind::kGlob) {
     Table paths = read_glob(file.path, step.recipe.folder);
     if (paths.rows() == 0) {
       refuse(Problem{.cause = "no file matches " + in_quotes(file.path)});
@@ -59,8 +57,8 @@ Items read_source(const Step& step) {
     return items_from(std::move(paths));
   }
   Input input(path_of(step), file.path, limits::kItemFile);
-  return file.kind == Kind::kCsv ? read_csv(input, columns_used(step))
-                                 : items_from(read_list(input, file.kind));
+  return file.kind == ItemFile::Kind::kCsv ? read_csv(input, columns_used(step))
+                                           : items_from(read_list(input, file.kind));
 }
 
 /// The longest item that the source gives, with a space after each field.
@@ -109,14 +107,14 @@ Result<SharedItems> read_items(const Step& step) {
 
 bool items_are_absent(const Step& step) {
   const auto& file = std::get<ItemFile>(step.each);
-  if (file.kind == Kind::kGlob) {
+  if (file.kind == ItemFile::Kind::kGlob) {
     return attempt([&] { return read_glob(file.path, step.recipe.folder).rows() == 0; }).value_or(false);
   }
   std::error_code ignored;
   return std::filesystem::status(path_of(step), ignored).type() == std::filesystem::file_type::not_found;
 }
 
-Result<SharedItems> read_items(int descriptor, const std::string& name, Kind kind) {
+Result<SharedItems> read_items(int descriptor, const std::string& name, ItemFile::Kind kind) {
   return attempt([&] {
     Input input(descriptor, name, limits::kItemFile);
     return std::make_shared<const Items>(items_from(read_list(input, kind)));

@@ -14,11 +14,9 @@
 namespace limber::formats {
 namespace {
 
-using Kind = ItemFile::Kind;
-
 class ListReader {
  public:
-  ListReader(Input& input, Kind kind) : input_(input), kind_(kind) {}
+  ListReader(Input& input, ItemFile::Kind kind) : input_(input), kind_(kind) {}
 
   Table read() {
     table_.text.reserve(input_.size());
@@ -49,7 +47,7 @@ class ListReader {
   }
 
  private:
-  bool has_lines() const { return kind_ != Kind::kNulSeparated; }
+  bool has_lines() const { return kind_ != ItemFile::Kind::kNulSeparated; }
 
   /// Returns how many bytes that took.
   std::size_t add_whole_entries(std::string_view block, char separator) {
@@ -84,8 +82,9 @@ class ListReader {
   }
 
   bool is_skipped(std::string_view entry) const {
-    return has_lines() ? is_blank(entry) || (kind_ == Kind::kCommands && trimmed(entry).starts_with('#'))
-                       : entry.empty();
+    return has_lines()
+               ? is_blank(entry) || (kind_ == ItemFile::Kind::kCommands && trimmed(entry).starts_with('#'))
+               : entry.empty();
   }
 
   [[noreturn]] void refuse_here(std::string cause, std::string fix) const {
@@ -93,7 +92,7 @@ class ListReader {
   }
 
   Input& input_;
-  Kind kind_;
+  ItemFile::Kind kind_;
   Table table_;
   int line_ = 0;
   bool block_has_nul_ = false;
@@ -101,7 +100,7 @@ class ListReader {
 
 }  // namespace
 
-Table read_list(Input& input, Kind kind) {
+Table read_list(Input& input, ItemFile::Kind kind) {
   return ListReader(input, kind).read();
 }
 

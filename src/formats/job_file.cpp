@@ -14,19 +14,19 @@
 namespace limber::formats {
 namespace {
 
-constexpr std::string_view kExample = "steps: {hello: {run: echo hello}}";
+constexpr std::string_view kJobExample = "steps: {hello: {run: echo hello}}";
 
 /// What a step's items are, as far as the job file tells.
 enum class ItemKind { kNone, kText, kCsv };
 
-void check_top_keys(const Value& root) {
+void check_job_keys(const Value& root) {
   if (!root.find("steps") && (root.find("pools") || root.find("coordinator"))) {
     root.refuse("this is a site file, not a job file", "give it with --site");
   }
   check_version(root);
   const KeySet keys{.known = {"version", "name", "steps"},
                     .unsupported = {"deadline", "budget", "prefer", "goal", "priority"}};
-  for (const Value& member : root.members(kExample)) {
+  for (const Value& member : root.members(kJobExample)) {
     if (member.key() == "pools" && member.kind() == YamlNode::Kind::kMap) {
       member.refuse_key("pools are defined in a site file, not in a job file",
                         "move them to limber.site.yaml");
@@ -59,7 +59,7 @@ std::vector<Step> read_steps(const Value& root, const std::string& folder) {
   const auto all = root.find("steps");
   const std::vector<Value> values = all ? all->members("hello: {run: echo hello}") : std::vector<Value>();
   if (values.empty()) {
-    all.value_or(root).refuse("the job has no steps", fmt::format("add one, like {}", kExample));
+    all.value_or(root).refuse("the job has no steps", fmt::format("add one, like {}", kJobExample));
   }
   if (values.size() > limits::kSteps) {
     values[limits::kSteps].refuse_key("the job has more than " + count_text(limits::kSteps, "step"),
@@ -135,8 +135,8 @@ void check_placeholders(const std::vector<Step>& steps) {
 Job job_from(std::string text, const std::filesystem::path& file) {
   const Source source(file.string(), std::move(text));
   const YamlNodes nodes = parse_yaml(source);
-  const Value root = Value::root(source, nodes, kExample);
-  check_top_keys(root);
+  const Value root = Value::root(source, nodes, kJobExample);
+  check_job_keys(root);
   const auto name = root.find("name");
   Job job{.name = name ? name->text() : file.stem().string()};
   job.steps = read_steps(root, folder_of(file));

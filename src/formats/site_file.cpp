@@ -13,16 +13,16 @@
 namespace limber::formats {
 namespace {
 
-constexpr std::string_view kExample = "pools: {here: {provider: local}}";
+constexpr std::string_view kSiteExample = "pools: {here: {provider: local}}";
 
-void check_top_keys(const Value& root) {
+void check_site_keys(const Value& root) {
   if (const auto steps = root.find("steps")) {
     steps->refuse_key("this is a job file, not a site file",
                       "a site file has \"pools\"; give the job file without --site");
   }
   check_version(root);
   const KeySet keys{.known = {"version", "pools", "coordinator"}};
-  for (const Value& member : root.members(kExample)) {
+  for (const Value& member : root.members(kSiteExample)) {
     if (pool_keys().has(member.key())) {
       member.refuse_key(in_quotes(member.key()) + " belongs in a pool",
                         "move it under a pool's name in \"pools\"");
@@ -39,7 +39,7 @@ std::vector<Pool> read_pools(const Value& root, Resources machine) {
   const auto all = root.find("pools");
   const std::vector<Value> values = all ? all->members("here: {provider: local}") : std::vector<Value>();
   if (values.empty()) {
-    all.value_or(root).refuse("the site has no pools", fmt::format("add one, like {}", kExample));
+    all.value_or(root).refuse("the site has no pools", fmt::format("add one, like {}", kSiteExample));
   }
   if (values.size() > limits::kPools) {
     values[limits::kPools].refuse_key("the site has more than " + count_text(limits::kPools, "pool"));
@@ -117,8 +117,8 @@ Reach read_reach(const Value& coordinator) {
 Site site_from(std::string text, const std::filesystem::path& file, Resources machine) {
   const Source source(file.string(), std::move(text));
   const YamlNodes nodes = parse_yaml(source);
-  const Value root = Value::root(source, nodes, kExample);
-  check_top_keys(root);
+  const Value root = Value::root(source, nodes, kSiteExample);
+  check_site_keys(root);
   Site site{.pools = read_pools(root, machine)};
   if (const auto coordinator = root.find("coordinator")) {
     site.reach = read_reach(*coordinator);

@@ -15,8 +15,6 @@
 namespace limber::formats {
 namespace {
 
-using Kind = YamlNode::Kind;
-
 constexpr int kAnyCount = std::numeric_limits<int>::max();
 
 /// A program and its arguments.
@@ -29,8 +27,8 @@ std::vector<std::string> read_words(const Value& value) {
 }
 
 void read_run(const Value& value, Step& step) {
-  step.recipe.form = value.kind() == Kind::kList ? Recipe::Form::kDirect : Recipe::Form::kShell;
-  if (value.kind() == Kind::kList || !is_blank(value.any_text())) {
+  step.recipe.form = value.kind() == YamlNode::Kind::kList ? Recipe::Form::kDirect : Recipe::Form::kShell;
+  if (value.kind() == YamlNode::Kind::kList || !is_blank(value.any_text())) {
     step.recipe.run = read_words(value);
   }
   if (step.recipe.run.empty()) {
@@ -39,13 +37,13 @@ void read_run(const Value& value, Step& step) {
 }
 
 void read_wrapper(const Value& value, Step& step) {
-  if (value.kind() != Kind::kList) {
+  if (value.kind() != YamlNode::Kind::kList) {
     value.refuse("\"wrapper\" takes a list of words", "write it like [apptainer, exec, image.sif]");
   }
   step.recipe.wrapper = read_words(value);
 }
 
-SharedItems items_from(Items::Source source) {
+SharedItems shared_items(Items::Source source) {
   auto items = std::make_shared<Items>();
   items->sources.push_back(std::move(source));
   return items;
@@ -62,16 +60,16 @@ SharedItems read_item_list(const Value& list) {
       table.add_cell(item);
     }
   }
-  return items_from(std::move(table));
+  return shared_items(std::move(table));
 }
 
 Each read_each(const Value& value) {
   constexpr const char* kForms =
       "write a list, {glob: \"*.txt\"}, {lines: FILE}, {range: 1-10} or {csv: FILE}";
-  if (value.kind() == Kind::kList) {
+  if (value.kind() == YamlNode::Kind::kList) {
     return read_item_list(value);
   }
-  const auto members = value.kind() == Kind::kMap ? value.members("") : std::vector<Value>();
+  const auto members = value.kind() == YamlNode::Kind::kMap ? value.members("") : std::vector<Value>();
   if (members.empty()) {
     value.refuse("\"each\" does not say where the items come from", kForms);
   }
@@ -85,10 +83,10 @@ Each read_each(const Value& value) {
                           "keep one");
   }
   if (source.key() == "range") {
-    if (source.kind() == Kind::kList) {
+    if (source.kind() == YamlNode::Kind::kList) {
       source.refuse("\"range\" takes its bounds as text, not as a list", "write it like 1-1000");
     }
-    return items_from(source.checked(parse_range(source.text())));
+    return shared_items(source.checked(parse_range(source.text())));
   }
   const auto file_kind = source.key() == "csv" ? ItemFile::Kind::kCsv : ItemFile::Kind::kLines;
   return ItemFile{.kind = source.key() == "glob" ? ItemFile::Kind::kGlob : file_kind, .path = source.path()};

@@ -10,8 +10,6 @@ inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool is_blank(std::string_view text);
 std::string_view trimmed(std::string_view text);
-/// Changes ASCII letters only.
-std::string lower_case(std::string_view text);
 
 /// LF, except in text that has a CR and no LF.
 char line_end_of(std::string_view text);

@@ -30,16 +30,6 @@ std::string escaped(char control) {
   }
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') {
-      letter = static_cast<char>(letter - 'A' + 'a');
-    }
-  }
-  return lower;
-}
-
 /// How many letters must be added, dropped, changed or swapped with a neighbour.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -89,6 +79,16 @@ std::string excerpt_text(const Place& place, const std::string& fix) {
 }
 
 }  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') {
+      letter = static_cast<char>(letter - 'A' + 'a');
+    }
+  }
+  return lower;
+}
 
 std::string to_text(const Problem& problem) {
   const std::string head = (problem.place ? location_text(*problem.place) + ": " : "") + problem.cause;

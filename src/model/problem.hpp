@@ -54,6 +54,9 @@ inline tl::unexpected<Problem> fail(std::string cause, std::string fix = {}) {
 /// Without one: the cause, then "; " and the fix.
 std::string to_text(const Problem& problem);
 
+/// Of ASCII letters only.
+std::string lower_case(std::string_view text);
+
 /// `did you mean "dock"?` for the nearest of `known`, or nothing if none is near.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 

@@ -9,7 +9,7 @@
 namespace limber {
 namespace {
 
-constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
+constexpr std::uint32_t kUnmatched = std::numeric_limits<std::uint32_t>::max();
 
 void add_line(std::string& text, std::string_view key, const std::vector<std::string>& values) {
   if (values.empty()) {
@@ -126,9 +126,9 @@ std::vector<std::optional<StepKey>> kept_keys(const Job& job, const std::map<std
 
 ItemMatcher::ItemMatcher(const Items& items)
     : items_(items),
-      slots_(2 * items.size() + 1, Slot{.hash = 0, .first = kNone}),
+      slots_(2 * items.size() + 1, Slot{.hash = 0, .first = kUnmatched}),
       next_repeat_(items.size()),
-      serials_(items.size(), kNone),
+      serials_(items.size(), kUnmatched),
       unmatched_(items.size()) {
   for (auto position = static_cast<Position>(items.size()); position-- > 0;) {
     const Item item = items.at(position);
@@ -142,7 +142,7 @@ ItemMatcher::Slot& ItemMatcher::slot_of(const Item& item) {
   const std::uint32_t hash = hash_of(item);
   for (std::size_t index = hash % slots_.size();; index = (index + 1) % slots_.size()) {
     Slot& slot = slots_[index];
-    if (slot.first == kNone || (slot.hash == hash && items_.at(slot.first) == item)) {
+    if (slot.first == kUnmatched || (slot.hash == hash && items_.at(slot.first) == item)) {
       return slot;
     }
   }
@@ -160,12 +160,12 @@ void ItemMatcher::match(const Items& earlier, std::span<const Serial> serials) {
   const std::size_t count = earlier.size();
   for (Position old = 0; old < count && unmatched_ > 0; ++old) {
     const Position first = slot_of(rearranged(earlier.at(old), places)).first;
-    if (first == kNone || due[first] == kNone) {
+    if (first == kUnmatched || due[first] == kUnmatched) {
       continue;
     }
     const Position position = due[first];
     due[first] = next_repeat_[position];
-    if (serials_[position] == kNone) {
+    if (serials_[position] == kUnmatched) {
       serials_[position] = serials.empty() ? old : serials[old];
       --unmatched_;
     }
@@ -175,7 +175,7 @@ void ItemMatcher::match(const Items& earlier, std::span<const Serial> serials) {
 std::vector<Serial> ItemMatcher::finish(Serial first_fresh) && {
   bool identity = true;
   for (Position position = 0; position < serials_.size(); ++position) {
-    if (serials_[position] == kNone) {
+    if (serials_[position] == kUnmatched) {
       serials_[position] = first_fresh++;
     }
     identity = identity && serials_[position] == position;

@@ -156,8 +156,8 @@ class Review {
       spare.push_back(outlook_.workers[index].size);
       busy_first.push_back(index);
     }
-    std::ranges::stable_partition(
-        busy_first, [this](std::size_t index) { return !outlook_.workers[index].running.empty(); });
+    std::stable_partition(busy_first.begin(), busy_first.end(),
+                          [this](std::size_t index) { return !outlook_.workers[index].running.empty(); });
 
     for (const Demand& demand : outlook_.upcoming) {
       std::int64_t left = std::min(demand.tasks, demand.room);

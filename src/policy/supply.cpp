@@ -12,7 +12,7 @@ std::optional<std::size_t> best_type(const Pool& pool, const Demand& demand, std
   const auto rank = [&](const MachineType& type) {
     const std::int64_t used = std::min(type.size.slots_for(demand.needs), tasks);
     const __int128 price = static_cast<__int128>(type.hourly_price.millionths) * 1000;
-    return std::tuple(price / (used * type.speed_thousandths), -used, -type.speed_thousandths, type.size);
+    return std::tuple(price / used / type.speed_thousandths, -used, -type.speed_thousandths, type.size);
   };
   std::optional<std::size_t> best;
   for (std::size_t type = 0; type < pool.types.size(); ++type) {

@@ -23,12 +23,10 @@
 // jobs, settings  A job as last committed, and the options that it was asked for with.
 // steps           One row for each definition that a step has had. `definition` is definition_text(), and
 //                 `parents` has their keys with spaces between.
-// listings        Each distinct list of items that a step has had, so that an item which is removed and put
-// back
-//                 is still known. The one that was listed in the latest commit is the present one.
-// chunks          A listing's bytes, in pieces with consecutive ids; chunks.cpp has the layout. A row for
-// each
-//                 item would take seconds to write, and the first task would wait for it.
+// listings        Each distinct list of items that a step has had, so that an item which is removed and
+//                 put back is still known. The one that was listed in the latest commit is the present one.
+// chunks          A listing's bytes, in pieces with consecutive ids; chunks.cpp has the layout. A row
+//                 for each item would take seconds to write, and the first task would wait for it.
 // results         The attempt that settled a task. `task` is the step's key times 2^32 plus the serial, and
 // as
 //                 the primary key it allows only one. A task that has not run has no row anywhere.

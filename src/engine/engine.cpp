@@ -8,7 +8,6 @@
 #include "engine/outlook.hpp"
 #include "model/overloaded.hpp"
 #include "model/quantities.hpp"
-#include "scheduling/forecast.hpp"
 
 namespace limber::engine {
 namespace {
@@ -64,7 +63,7 @@ JobStatus Engine::status(JobId id, Time now) const {
     return status;
   }
   if (!run.stopped_as) {
-    status.time_left = forecast(workflow, scheduler_.slots(), active_cpus(fleet_), now).time_left;
+    status.time_left = forecast(workflow, scheduler_.slots(), capacity(), now).time_left;
   }
   for (PoolIndex index = 0; index <= fleet_.manual_pool(); ++index) {
     const fleet::PoolState& pool = fleet_.pool(index);
@@ -275,7 +274,7 @@ void Engine::resize() {
   }
   arbiter_.open_pools(*payer, now_, effects_);
   const policy::Proposal proposal =
-      policy_->propose(survey(site_, scheduler_, fleet_, arbiter_.initial_workers(), now_));
+      policy_->propose(survey(site_, scheduler_, fleet_, arbiter_.initial_workers(), capacity(), now_));
   resize_at_ = std::min(proposal.review_at, arbiter_.apply(proposal, *payer, now_, effects_));
   resize_not_before_ = now_ + kResizeGap + std::ssize(fleet_.workers()) * kResizeGapForEachWorker;
 }
@@ -330,6 +329,10 @@ void Engine::send(WorkerId worker, Order order) {
   if (const auto link = fleet_.workers().at(worker).link) {
     effects_.at_once.emplace_back(effect::Send{*link, std::move(order)});
   }
+}
+
+scheduling::Capacity Engine::capacity() const {
+  return capacity_of(site_, fleet_, policy_->workers_wanted() == 0);
 }
 
 bool Engine::is_listing() const {

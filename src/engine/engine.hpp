@@ -10,6 +10,7 @@
 #include "fleet/fleet.hpp"
 #include "model/effects.hpp"
 #include "policy/policy.hpp"
+#include "scheduling/forecast.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace limber::engine {
@@ -70,6 +71,7 @@ class Engine {
   void follow_up();
   void end_finished_jobs();
   void send(WorkerId worker, Order order);
+  scheduling::Capacity capacity() const;
   bool is_listing() const;
   /// The oldest job that may still start a task.
   std::optional<JobId> job_with_work() const;

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "model/limits.hpp"
-#include "scheduling/forecast.hpp"
 
 namespace limber::engine {
 namespace {
@@ -113,18 +112,17 @@ void add_upcoming(policy::Outlook& outlook, const Workflow& workflow, StepIndex 
 }  // namespace
 
 policy::Outlook survey(const Site& site, const scheduling::Scheduler& scheduler, const fleet::Fleet& fleet,
-                       const std::set<WorkerId>& initial, Time now) {
+                       const std::set<WorkerId>& initial, scheduling::Capacity capacity, Time now) {
   policy::Outlook outlook{.now = now};
   add_pools(outlook, site, fleet);
   add_workers(outlook, scheduler, fleet, initial);
-  const int cpus = active_cpus(fleet);
 
   for (const auto& [id, workflow] : scheduler.workflows()) {
     if (workflow.is_closed() || workflow.has_ended()) {
       continue;
     }
     outlook.job_room[id] = workflow.room();
-    const scheduling::Forecast ahead = forecast(workflow, scheduler.slots(), cpus, now);
+    const scheduling::Forecast ahead = forecast(workflow, scheduler.slots(), capacity, now);
     for (const StepIndex index : workflow.placement_order()) {
       if (workflow.step(index).has_ended()) {
         continue;
@@ -139,12 +137,19 @@ policy::Outlook survey(const Site& site, const scheduling::Scheduler& scheduler,
   return outlook;
 }
 
-int active_cpus(const fleet::Fleet& fleet) {
-  std::int64_t cpus = 0;
+scheduling::Capacity capacity_of(const Site& site, const fleet::Fleet& fleet, bool may_grow) {
+  std::int64_t held = 0;
   for (const auto& [id, worker] : fleet.workers()) {
-    cpus += worker.phase <= Phase::kReady ? worker.record.type.size.cpus : 0;
+    held += worker.phase <= Phase::kReady ? worker.record.type.size.cpus : 0;
   }
-  return static_cast<int>(std::min<std::int64_t>(cpus, std::numeric_limits<int>::max()));
+  std::int64_t allowed = 0;
+  for (const Pool& pool : site.pools) {
+    allowed += std::int64_t{pool.max} * std::ranges::max(pool.types, {}, &MachineType::size).size.cpus;
+  }
+  const auto narrow = [](std::int64_t cpus) {
+    return static_cast<int>(std::min<std::int64_t>(cpus, std::numeric_limits<int>::max()));
+  };
+  return {.now = narrow(held), .later = narrow(may_grow ? std::max(held, allowed) : held)};
 }
 
 }  // namespace limber::engine

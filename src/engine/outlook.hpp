@@ -4,15 +4,16 @@
 
 #include "fleet/fleet.hpp"
 #include "policy/outlook.hpp"
+#include "scheduling/forecast.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace limber::engine {
 
 /// What a policy is shown of the work and the fleet. `initial` are the workers of the pools' `initial`.
 policy::Outlook survey(const Site& site, const scheduling::Scheduler& scheduler, const fleet::Fleet& fleet,
-                       const std::set<WorkerId>& initial, Time now);
+                       const std::set<WorkerId>& initial, scheduling::Capacity capacity, Time now);
 
-/// Of the workers that are booting or ready.
-int active_cpus(const fleet::Fleet& fleet);
+/// Now: the workers that are booting or ready. Later: all that the site allows, if the pools may grow.
+scheduling::Capacity capacity_of(const Site& site, const fleet::Fleet& fleet, bool may_grow);
 
 }  // namespace limber::engine

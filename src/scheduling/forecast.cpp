@@ -42,7 +42,7 @@ std::optional<Time> expected_end(const Workflow& workflow, const Lane& lane, Tim
   return duration && lane.started + *duration >= now ? std::optional(lane.started + *duration) : std::nullopt;
 }
 
-Forecast forecast(const Workflow& workflow, const Slots& slots, int cpus, Time now) {
+Forecast forecast(const Workflow& workflow, const Slots& slots, Capacity capacity, Time now) {
   const Job& job = workflow.job();
   const std::vector<Running> running = running_by_step(workflow, slots, now);
   Forecast result{.steps = std::vector(job.steps.size(), Forecast::Span{now, now, now})};
@@ -67,6 +67,7 @@ Forecast forecast(const Workflow& workflow, const Slots& slots, int cpus, Time n
       span.opens = std::max(span.opens, result.steps[same->step].first_end);
       span.last_end = result.steps[same->step].last_end + each;
     }
+    const int cpus = run.tasks ? capacity.now : capacity.later;
     const std::int64_t unstarted =
         run.tasks ? run.tasks->unsettled() - run.lanes : workflow.expected_tasks(index).value_or(1);
     const std::int64_t width = std::max(1, std::min({cpus / step.needs.cpus, step.max_parallel.value_or(cpus),

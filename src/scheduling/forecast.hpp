@@ -26,7 +26,14 @@ struct Forecast {
   std::optional<Duration> time_left;
 };
 
-/// For a job that will have `cpus` to itself.
-Forecast forecast(const Workflow& workflow, const Slots& slots, int cpus, Time now);
+/// The cpus that a job is taken to have to itself.
+struct Capacity {
+  /// For the steps that are under way.
+  int now = 0;
+  /// For those still to come.
+  int later = 0;
+};
+
+Forecast forecast(const Workflow& workflow, const Slots& slots, Capacity capacity, Time now);
 
 }  // namespace limber::scheduling

@@ -211,6 +211,15 @@ TEST(Status, ForecastsTheTimeLeftOnlyFromWhatIsKnown) {
   EXPECT_EQ(std::chrono::round<std::chrono::seconds>(world.status().time_left.value()), 450s);
 }
 
+TEST(Status, ForecastsLaterStepsOnThePoolThatTheyWillHave) {
+  World world;
+  world.pool({.max = 8})
+      .job(
+          "a: {estimate: 1m, run: sleep 1m}, b: {after: a, each: {range: 1-32}, estimate: 1m, run: sleep 1m}")
+      .run_for(30s);
+  EXPECT_EQ(std::chrono::round<std::chrono::seconds>(world.status().time_left.value()), 4min + 30s);
+}
+
 TEST(Fit, NamesThePlaceOfATaskThatFitsNoWorker) {
   const Site site{.pools = {{.name = "cluster", .types = {{.size = {4, kGiB}}}}}};
   const auto problem = [&](const std::string& key) {

@@ -76,7 +76,7 @@ Result<Job> read_job(store::Settings& settings, const StoredItems& stored) {
 }
 
 Result<Site> read_site(const store::Settings& settings, std::optional<int> slots) {
-  Resources machine = wire::usable_resources();
+  Resources machine = wire::offered_resources();
   if (settings.contains(setting::kSite)) {
     return formats::read_site_file(path_of(settings, setting::kSite), machine);
   }

@@ -270,7 +270,7 @@ std::string duration_text(Duration duration) {
 
 std::string size_text(Bytes size) {
   if (size < kKiB) {
-    return std::to_string(size);
+    return count_text(size, "byte");
   }
   std::size_t power = 0;
   Bytes unit = kKiB;

@@ -22,7 +22,7 @@ Result<Range> parse_range(std::string_view text);
 
 /// `250ms`, `4.2s`, `41s`, `3m20s`, `1h30m`, `2d4h`.
 std::string duration_text(Duration duration);
-/// `512`, `500M`, `1.5G`.
+/// `512 bytes`, `500M`, `1.5G`.
 std::string size_text(Bytes size);
 /// At least two decimals, and more where fewer would hide the amount: `12.50`, `0.0041`.
 std::string money_text(Money money);

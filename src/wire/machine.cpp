@@ -100,6 +100,12 @@ Resources usable_resources(const fs::path& proc) {
   return {.cpus = static_cast<int>(cpus), .memory = memory};
 }
 
+Resources offered_resources() {
+  Resources offered = usable_resources();
+  offered.memory -= offered.memory / 10;
+  return offered;
+}
+
 std::string host_name() {
   utsname names{};
   uname(&names);

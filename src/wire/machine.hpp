@@ -11,6 +11,10 @@ namespace limber::wire {
 /// of its cgroups and their ancestors. A cpu quota is rounded up. `proc` is where procfs is mounted.
 Resources usable_resources(const std::filesystem::path& proc = "/proc");
 
+/// What a worker offers unless told otherwise: the same, less a tenth of the memory, so that the worker runs
+/// short before the machine does.
+Resources offered_resources();
+
 std::string host_name();
 
 }  // namespace limber::wire

@@ -108,7 +108,7 @@ void fill_in_defaults(Settings& settings) {
   identity.instance = wire::random_token();
   identity.host = wire::host_name();
   if (identity.size.cpus == 0 || identity.size.memory == 0) {
-    const Resources usable = wire::usable_resources();
+    const Resources usable = wire::offered_resources();
     identity.size.cpus = identity.size.cpus > 0 ? identity.size.cpus : usable.cpus;
     identity.size.memory = identity.size.memory > 0 ? identity.size.memory : usable.memory;
   }

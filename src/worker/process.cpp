@@ -1,11 +1,9 @@
 #include "worker/process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
 
 #include <array>
-#include <csignal>
 #include <cstring>
 #include <optional>
 #include <string_view>
@@ -15,57 +13,6 @@
 
 namespace limber::worker {
 namespace {
-
-/// Above those that scripts redirect by number.
-constexpr int kLifelineDescriptor = 50;
-
-/// The arguments of posix_spawn that set the child up.
-class Setup {
- public:
-  Setup(const Invocation& invocation, int lifeline) {
-    constexpr int kFirstFree = STDERR_FILENO + 1;
-    posix_spawn_file_actions_init(&actions_);
-    posix_spawn_file_actions_adddup2(&actions_, invocation.in, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions_, invocation.out, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions_, invocation.err, STDERR_FILENO);
-    posix_spawn_file_actions_adddup2(&actions_, lifeline, kFirstFree);
-    posix_spawn_file_actions_addclosefrom_np(&actions_, kFirstFree + 1);
-    posix_spawn_file_actions_adddup2(&actions_, kFirstFree, kLifelineDescriptor);
-    posix_spawn_file_actions_addclose(&actions_, kFirstFree);
-    posix_spawn_file_actions_addchdir_np(&actions_, invocation.directory.c_str());
-
-    sigset_t signals;
-    posix_spawnattr_init(&attributes_);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes_, &signals);
-    // sigfillset leaves out the C library's own signals, which the child would then ignore.
-    std::memset(&signals, 0xff, sizeof signals);
-    posix_spawnattr_setsigdefault(&attributes_, &signals);
-    posix_spawnattr_setflags(&attributes_,
-                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  }
-  Setup(const Setup&) = delete;
-  Setup& operator=(const Setup&) = delete;
-  ~Setup() {
-    posix_spawnattr_destroy(&attributes_);
-    posix_spawn_file_actions_destroy(&actions_);
-  }
-
-  /// 0, or an error number.
-  int spawn(pid_t& id, const std::string& file, Invocation& invocation) const {
-    std::vector<char*> arguments;
-    arguments.reserve(invocation.words.size() + 1);
-    for (std::string& word : invocation.words) {
-      arguments.push_back(word.data());
-    }
-    arguments.push_back(nullptr);
-    return posix_spawn(&id, file.c_str(), &actions_, &attributes_, arguments.data(), invocation.environment);
-  }
-
- private:
-  posix_spawn_file_actions_t actions_{};
-  posix_spawnattr_t attributes_{};
-};
 
 std::string_view search_path(char* const* environment) {
   constexpr std::string_view kPrefix = "PATH=";
@@ -146,30 +93,24 @@ Result<Pipe> open_pipe() {
   return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Result<Process> start_process(Invocation invocation) {
+Result<Process> start_process(Invocation invocation, const Spawner& spawner) {
   const std::optional<std::string> program = find_program(invocation);
   if (!program) {
     return fail(not_on_path(invocation));
   }
   auto lifeline = open_pipe();
   LIMBER_TRY(lifeline);
-  const int tasks_end = lifeline->read_end.get();
-  fcntl(tasks_end, F_SETSIG, SIGKILL);
-  fcntl(tasks_end, F_SETFL, O_ASYNC);
 
-  const Setup setup(invocation, tasks_end);
-  pid_t id = 0;
-  int error = setup.spawn(id, *program, invocation);
-  if (error == ENOEXEC) {
+  auto id = spawner.spawn(*program, invocation, lifeline->read_end.get());
+  if (!id && id.error() == ENOEXEC) {
     invocation.words.front() = *program;
     invocation.words.insert(invocation.words.begin(), kShell);
-    error = setup.spawn(id, kShell, invocation);
+    id = spawner.spawn(kShell, invocation, lifeline->read_end.get());
   }
-  if (error != 0) {
-    return fail(explain(error, *program, invocation.directory));
+  if (!id) {
+    return fail(explain(id.error(), *program, invocation.directory));
   }
-  fcntl(tasks_end, F_SETOWN, -id);
-  return Process{.id = id, .lifeline = std::move(lifeline->write_end)};
+  return Process{.id = *id, .lifeline = std::move(lifeline->write_end)};
 }
 
 }  // namespace limber::worker

@@ -2,11 +2,9 @@
 
 #include <sys/types.h>
 
-#include <string>
-#include <vector>
-
 #include "model/problem.hpp"
 #include "worker/descriptor.hpp"
+#include "worker/spawner.hpp"
 
 namespace limber::worker {
 
@@ -17,17 +15,6 @@ struct Pipe {
 
 Result<Pipe> open_pipe();
 
-struct Invocation {
-  std::vector<std::string> words;
-  char* const* environment = nullptr;
-  /// Absolute.
-  std::string directory;
-  /// What become the standard streams. Each is above 2.
-  int in = -1;
-  int out = -1;
-  int err = -1;
-};
-
 /// The leader of a new process group.
 struct Process {
   pid_t id = 0;
@@ -35,8 +22,7 @@ struct Process {
   Descriptor lifeline;
 };
 
-/// Finds the program as execvp would, with the invocation's own PATH and directory, and starts it with
-/// default signal handling and none of this process's descriptors.
-Result<Process> start_process(Invocation invocation);
+/// Finds the program as execvp would, with the invocation's own PATH and directory, and starts it.
+Result<Process> start_process(Invocation invocation, const Spawner& spawner);
 
 }  // namespace limber::worker

@@ -151,12 +151,16 @@ Result<> Runner::start(Task& task) {
   LIMBER_TRY(capture_unless_redirected(place->out, task.streams[0]));
   LIMBER_TRY(capture_unless_redirected(place->err, task.streams[1]));
   char* const* environment = task.step->environment.of(task.assign.attempt, values, place->directory);
+  if (!spawner_) {
+    spawner_.emplace();
+  }
   auto process = start_process({.words = std::move(*words),
                                 .environment = environment,
                                 .directory = std::move(place->directory),
                                 .in = null_input_.get(),
                                 .out = place->out.get(),
-                                .err = place->err.get()});
+                                .err = place->err.get()},
+                               *spawner_);
   LIMBER_TRY(process);
   task.process = std::move(*process);
   return {};

@@ -11,6 +11,7 @@
 #include "wire/event_loop.hpp"
 #include "worker/capture.hpp"
 #include "worker/descriptor.hpp"
+#include "worker/spawner.hpp"
 
 namespace limber::worker {
 
@@ -59,6 +60,8 @@ class Runner {
   Handlers handlers_;
   std::shared_ptr<Spill> spill_;
   Descriptor null_input_;
+  /// Made for the first task, when every signal handler is in place.
+  std::optional<Spawner> spawner_;
   std::vector<char> read_buffer_;
   std::map<StepKey, std::shared_ptr<PreparedStep>> steps_;
   std::map<AttemptId, std::unique_ptr<Task>> tasks_;

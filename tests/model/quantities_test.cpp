@@ -116,7 +116,7 @@ TEST(Quantities, WritesDurations) {
 
 TEST(Quantities, WritesSizesMoneyAndCounts) {
   for (const auto& [size, expected] : Cases<Bytes, const char*>{
-           {512, "512"}, {500 * kMiB, "500M"}, {1536 * kMiB, "1.5G"}, {kGiB - 1, "1G"}}) {
+           {512, "512 bytes"}, {500 * kMiB, "500M"}, {1536 * kMiB, "1.5G"}, {kGiB - 1, "1G"}}) {
     EXPECT_EQ(size_text(size), expected);
   }
   for (const auto& [millionths, expected] : Cases<std::int64_t, const char*>{{0, "0.00"},

@@ -59,7 +59,7 @@ TEST_F(Outputs, AreWholeUpToTheCap) {
 
 TEST_F(Outputs, KeepTheHeadAndTheTailPastTheCap) {
   EXPECT_EQ(whole(*captured("1\n2\n3\n4\n5\n", "", 8)),
-            "1\n2\n[limber: 2 of output cut here; max_output is 8]\n4\n5\n");
+            "1\n2\n[limber: 2 bytes of output cut here; max_output is 8 bytes]\n4\n5\n");
   const std::string text = random_text(3 * kMiB);
   const auto output = captured("", text, kMiB);
   EXPECT_TRUE(output->sizes().cut);

@@ -157,7 +157,8 @@ TEST_F(Tasks, DieWithAKilledWorker) {
                        .directory = scratch_.path(),
                        .in = null,
                        .out = null,
-                       .err = null});
+                       .err = null},
+                      Spawner());
     scratch_.write("started", "\n");
     pause();
     _exit(1);

@@ -20,6 +20,10 @@ constexpr Duration kLinger = kStopGrace + 3s;
 /// Only short tasks are prefetched. Behind one that runs this long, they are better off elsewhere.
 constexpr Duration kPatience = 100ms;
 
+constexpr Duration kGatherTime = 8ms;
+/// With fewer tasks queued, a lane could run dry before the coordinator has heard and topped it up.
+constexpr std::size_t kPlentyQueued = 6;
+
 }  // namespace
 
 Pilot::Pilot(Settings settings, Time now)
@@ -35,8 +39,12 @@ Effects Pilot::handle(Time now, const Event& event) {
   }
   now_ = now;
   std::visit([this](const auto& happened) { on(happened); }, event);
+  if (now_ >= send_gathered_at_) {
+    send_gathered();
+  }
   tend_link();
   tend_lanes();
+  wake_by(send_gathered_at_);
   answer_drain_and_exit();
   return std::exchange(effects_, {});
 }
@@ -77,7 +85,12 @@ void Pilot::on(const ProcessEnded& ended) {
   const auto held = std::find_if(held_.rbegin(), held_.rend(),
                                  [&](const Held& one) { return one.attempt.id == ended.attempt; });
   held->outcome = outcome;
-  send(report::Finished{lane->running, std::move(outcome)});
+  const bool can_wait = outcome.ok() && lane->queued.size() >= kPlentyQueued;
+  gathered_.push_back({lane->running, std::move(outcome)});
+  send_gathered_at_ = std::min(send_gathered_at_, now_ + kGatherTime);
+  if (!can_wait) {
+    send_gathered();
+  }
 
   if (lane->queued.empty()) {
     lanes_.erase(AttemptId{lane->running.lane});
@@ -246,6 +259,7 @@ void Pilot::drop_link() {
   link_ = Link::kDown;
   dial_at_ = now_ + dial_pause_;
   dial_pause_ = std::clamp(dial_pause_ * 2, kFirstDialPause, kLongestDialPause);
+  gathered_.clear();
   // The next Hello does not list them, which gives them back.
   for (auto& [id, lane] : lanes_) {
     lane.queued.clear();
@@ -326,8 +340,18 @@ void Pilot::answer_drain_and_exit() {
 }
 
 void Pilot::send(Report report) {
+  send_gathered();
   if (link_ == Link::kUp) {
     effects_.actions.emplace_back(std::move(report));
+  }
+}
+
+void Pilot::send_gathered() {
+  send_gathered_at_ = kNever;
+  for (report::Finished& finished : std::exchange(gathered_, {})) {
+    if (link_ == Link::kUp) {
+      effects_.actions.emplace_back(Report{std::move(finished)});
+    }
   }
 }
 

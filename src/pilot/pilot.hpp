@@ -138,6 +138,7 @@ class Pilot {
   void tend_lanes();
   void answer_drain_and_exit();
   void send(Report report);
+  void send_gathered();
   void wake_by(Time when);
   Lane* lane_running(AttemptId attempt);
   Duration heartbeat_interval() const;
@@ -159,6 +160,10 @@ class Pilot {
   std::map<StepKey, std::shared_ptr<const StepDefinition>> steps_;
   std::map<AttemptId, Lane> lanes_;
   std::deque<Held> held_;
+
+  /// Results of lanes that have plenty queued wait a moment, to leave in one write.
+  std::vector<report::Finished> gathered_;
+  Time send_gathered_at_ = kNever;
 
   bool owes_drained_ = false;
   std::optional<Exit> exit_;

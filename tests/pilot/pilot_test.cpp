@@ -110,6 +110,17 @@ TEST_F(Joined, RunsALaneInOrderAndLanesSideBySide) {
   EXPECT_THAT(end(1), ElementsAre("finished 1", "spawn 2"));
 }
 
+TEST_F(Joined, GathersResultsOnlyWhileALaneHasPlentyQueued) {
+  for (std::uint64_t id = 1; id <= 9; ++id) {
+    assign(id, 1);
+  }
+  EXPECT_THAT(end(1), ElementsAre("spawn 2"));
+  EXPECT_THAT(end(2), ElementsAre("spawn 3"));
+  EXPECT_THAT(wait(10ms), ElementsAre("finished 1", "finished 2"));
+  EXPECT_THAT(end(3), ElementsAre("spawn 4"));
+  EXPECT_THAT(end(4), ElementsAre("finished 3", "finished 4", "spawn 5"));
+}
+
 TEST_F(Joined, GivesBackWhatIsRecalledOrWaitsTooLong) {
   assign(1, 1);
   assign(2, 1);

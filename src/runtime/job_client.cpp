@@ -167,6 +167,8 @@ Result<JobStatus> JobClient::cancel_without_coordinator() const {
                                  .policy = policy::default_policy(),
                                  .last_alive = status->as_of});
   LIMBER_TRY(bill);
+  status = journal->recounted_status(folder_.id);
+  LIMBER_TRY(status);
   *status = without_coordinator(*status, JobState::kCancelled);
   status->bill = *bill;
   LIMBER_TRY(journal->commit({}, {&*status, 1}));

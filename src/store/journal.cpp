@@ -68,6 +68,14 @@ struct Journal::State {
     }
   }
 
+  /// Copying a long listing from the log into the database takes as long as writing it did, so that is put
+  /// off until its tasks are under way.
+  void set_checkpointing(bool on) {
+    if (std::exchange(is_checkpointing, on) != on) {
+      file.database().execute(on ? "PRAGMA wal_autocheckpoint = 1000" : "PRAGMA wal_autocheckpoint = 0");
+    }
+  }
+
   void save_status(const JobStatus& status) {
     JobRow row = job_row(file, status.id);
     row.status = status;
@@ -81,6 +89,7 @@ struct Journal::State {
   }
 
   JournalFile file;
+  bool is_checkpointing = true;
   TaskPages pages;
   /// As committed, so that a step whose counts have not changed is not written again.
   std::map<StepKey, StepStatus> saved_steps;
@@ -171,6 +180,7 @@ Result<Listing> Journal::list_items(StepKey step, const SharedItems& items, cons
     std::tie(listing, row) = match_listing(database, step, earlier, items, source);
     add_progress(database, step, listing);
     if (earlier.empty() || row.first_chunk != earlier.front().first_chunk) {
+      state_->set_checkpointing(false);
       state_->file.write([&](Database&, const Counters& counters) {
         row.listed_in_commit = counters.commits;
         if (row.chunk_count == 0) {
@@ -201,6 +211,10 @@ Result<> Journal::commit(std::span<const Record> records, std::span<const JobSta
     return {};
   }
   const auto save = [&](Database& database, Counters& counters) {
+    if (std::ranges::any_of(
+            records, [](const Record& record) { return std::holds_alternative<AttemptRecord>(record); })) {
+      state_->set_checkpointing(true);
+    }
     for (const Record& record : records) {
       std::visit([&](const auto& content) { save_record(database, counters, content); }, record);
     }
@@ -227,6 +241,22 @@ Result<JobStatus> Journal::status(JobId id) {
       }
     }
     return job;
+  });
+}
+
+Result<JobStatus> Journal::recounted_status(JobId id) {
+  return status(id).and_then([&](JobStatus job) {
+    return guarded(state_->file, [&] {
+      for (StepStatus& step : job.steps) {
+        if (auto counted = count_results(state_->file.database(), step.key);
+            counted && step.problem.empty()) {
+          counted->skipped = std::min(step.tasks.skipped, counted->waiting);
+          counted->waiting -= counted->skipped;
+          step.tasks = *counted;
+        }
+      }
+      return job;
+    });
   });
 }
 

@@ -76,6 +76,8 @@ class Journal {
 
   /// As last committed. Before any commit: running, with the steps of save_job() and no tasks.
   Result<JobStatus> status(JobId id);
+  /// The same with the tasks counted anew, for results that were committed without a status.
+  Result<JobStatus> recounted_status(JobId id);
   /// In the order of their ids.
   Result<std::vector<WorkerRecord>> workers();
   /// Covers the job's present steps and items. A page may be shorter than the limit, to keep it within a

@@ -106,4 +106,16 @@ void add_progress(Database& database, StepKey step, Listing& listing) {
   }
 }
 
+std::optional<TaskCounts> count_results(Database& database, StepKey step) {
+  const std::vector<ListingRow> rows = listings_of(database, step);
+  if (rows.empty()) {
+    return std::nullopt;
+  }
+  Listing listing = load_listing(database, rows.front());
+  add_progress(database, step, listing);
+  TaskCounts tasks{.done = std::ssize(listing.done), .failed = std::ssize(listing.failed)};
+  tasks.waiting = static_cast<std::int64_t>(rows.front().item_count) - tasks.total();
+  return tasks;
+}
+
 }  // namespace limber::store

@@ -32,4 +32,7 @@ std::pair<Listing, ListingRow> match_listing(Database& database, StepKey step,
 /// Fills in the rest of a listing from the step's attempts.
 void add_progress(Database& database, StepKey step, Listing& listing);
 
+/// Of the step's present items: done, failed, and the rest as waiting. Nothing if it has no listing.
+std::optional<TaskCounts> count_results(Database& database, StepKey step);
+
 }  // namespace limber::store

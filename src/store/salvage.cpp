@@ -183,13 +183,7 @@ class Salvage {
   /// So that `status` claims no result that is lost.
   void recount() {
     for (const StepRow& step : fresh_.all<StepRow>("WHERE position IS NOT NULL")) {
-      TaskCounts tasks{.waiting = 1};
-      if (const std::vector<ListingRow> rows = listings_of(fresh_, step.key); !rows.empty()) {
-        Listing listing = load_listing(fresh_, rows.front());
-        add_progress(fresh_, step.key, listing);
-        tasks = {.done = std::ssize(listing.done), .failed = std::ssize(listing.failed)};
-        tasks.waiting = static_cast<std::int64_t>(rows.front().item_count) - tasks.total();
-      }
+      const TaskCounts tasks = count_results(fresh_, step.key).value_or(TaskCounts{.waiting = 1});
       fresh_.put(StepCountsRow{.step = step.key, .tasks = tasks});
     }
     for (auto& [id, job] : jobs_) {

@@ -7,9 +7,6 @@ limber_layer(support USES model LINKS GTest::gtest)
 # limber_tests(NAME library...) builds the folder NAME as one test program.
 function(limber_tests name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name}_test ${sources})
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   # Optimising test bodies takes far longer than running them.
@@ -29,8 +26,9 @@ limber_tests(engine limber_engine limber_pilot limber_formats)
 
 # These run the built programs as a user would.
 limber_tests(live nlohmann_json::nlohmann_json SQLite::SQLite3)
-if(TARGET live_test)
-  add_dependencies(live_test limber)
-  target_compile_definitions(live_test PRIVATE LIMBER_PROGRAM="$<TARGET_FILE:limber>"
-                             LIMBER_BUILD_DIR="${PROJECT_BINARY_DIR}" LIMBER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-endif()
+add_dependencies(live_test limber)
+target_compile_definitions(live_test PRIVATE LIMBER_PROGRAM="$<TARGET_FILE:limber>"
+                           LIMBER_BUILD_DIR="${PROJECT_BINARY_DIR}" LIMBER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo)
+set_tests_properties(demo PROPERTIES ENVIRONMENT LIMBER=$<TARGET_FILE:limber> RUN_SERIAL ON TIMEOUT 600)

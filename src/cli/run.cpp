@@ -15,6 +15,8 @@
 #include "formats/summary_json.hpp"
 #include "model/quantities.hpp"
 #include "runtime/job_client.hpp"
+#include "wire/machine.hpp"
+#include "wire/ticket.hpp"
 
 namespace limber::cli {
 namespace {
@@ -126,6 +128,11 @@ Result<Tenancy> reopen_job(const Arguments& arguments) {
   LIMBER_TRY(journal);
   const auto before = journal->status(folder->id);
   LIMBER_TRY(before);
+  if (const auto ticket = wire::read_ticket(folder->worker_ticket());
+      ticket && before->state == JobState::kRunning && ticket->coordinator_host != wire::host_name()) {
+    note(fmt::format("the job was killed on {}; tasks there may run on until their workers' lease ends",
+                     printable(ticket->coordinator_host)));
+  }
   return Tenancy{*folder, *std::move(lock), *std::move(journal), *before};
 }
 
@@ -210,23 +217,27 @@ Result<Exit> coordinate(const Arguments& arguments, Prepared prepared, Tenancy g
                        .shows_pools = prepared.settings.contains(setting::kSite),
                        .detachment = detachment},
                       **output, std::move(prepared.trace));
-  const auto ending =
-      runtime::run_job({.folder = folder,
-                        .journal = tenancy->journal,
-                        .output = **output,
-                        .site = std::move(prepared.resolved.site),
-                        .policy = std::move(prepared.resolved.policy),
-                        .worker_program = prepared.worker_program,
-                        .last_alive = before ? std::optional(before->as_of) : std::nullopt},
-                       {.job = {folder.id, job, saved->keys, started, before ? before->elapsed : Duration{}},
-                        .first_items = std::move(prepared.first_items),
-                        .watcher = &presenter});
+  const auto ending = runtime::run_job({.folder = folder,
+                                        .journal = tenancy->journal,
+                                        .output = **output,
+                                        .site = std::move(prepared.resolved.site),
+                                        .policy = std::move(prepared.resolved.policy),
+                                        .worker_program = prepared.worker_program,
+                                        .last_alive = before ? std::optional(before->as_of) : std::nullopt},
+                                       {.job = {folder.id, job, saved->keys, started,
+                                                before ? before->elapsed : Duration{}, prepared.rerun.failed},
+                                        .first_items = std::move(prepared.first_items),
+                                        .watcher = &presenter});
   const bool has_failures = ending && ending->status.tasks().failed > 0;
   const auto failures =
       has_failures ? tenancy->journal.tasks(first_failures(folder.id)) : std::vector<TaskReport>{};
   // The rest of the output may wait for a slow reader, and other commands should not.
   tenancy.reset();
   const Result<> printed = presenter.finish();
+  if (std::error_code ignored; !ending && !before) {
+    // It never started, as when no port is free, and should not be what `last` means.
+    fs::remove_all(folder.path, ignored);
+  }
   LIMBER_TRY(ending);
 
   if (ending->breakdown) {

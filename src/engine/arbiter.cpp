@@ -14,6 +14,7 @@ void Arbiter::open_pools(JobId payer, Time now, Effects& effects) {
   if (std::exchange(has_opened_, true)) {
     return;
   }
+  release_outdated(now, effects);
   for (PoolIndex pool = 0; pool < site_.pools.size(); ++pool) {
     const Pool& spec = site_.pools[pool];
     const bool by_initial = spec.initial > spec.min;
@@ -89,6 +90,20 @@ void Arbiter::release(WorkerId id, const std::string& why, Time now, Effects& ef
   scheduler_.set_open(id, false);
   fleet_.release(id, why, is_busy(id), now, effects);
   announce(pool, -1, why);
+}
+
+void Arbiter::release_outdated(Time now, Effects& effects) {
+  std::vector<WorkerId> outdated;
+  for (const auto& [id, worker] : fleet_.workers()) {
+    if (worker.pool != fleet_.manual_pool() && worker.phase <= Phase::kReady &&
+        std::ranges::count(site_.pools[worker.pool].types, worker.record.type.size, &MachineType::size) ==
+            0) {
+      outdated.push_back(id);
+    }
+  }
+  for (const WorkerId id : outdated) {
+    release(id, "the pool's workers are now of another size", now, effects);
+  }
 }
 
 // A pool can be above its `max` only if that was lowered. Workers with the least to lose go first.

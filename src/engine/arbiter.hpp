@@ -17,7 +17,8 @@ class Arbiter {
   Arbiter(const Site& site, fleet::Fleet& fleet, scheduling::Scheduler& scheduler)
       : site_(site), fleet_(fleet), scheduler_(scheduler) {}
 
-  /// Asks for each pool's `initial` or `min` workers, once.
+  /// Once: asks for each pool's `initial` or `min` workers, and lets go of inherited ones of a size that it
+  /// no longer has.
   void open_pools(JobId payer, Time now, Effects& effects);
   bool has_opened() const { return has_opened_; }
   const std::set<WorkerId>& initial_workers() const { return initial_; }
@@ -30,6 +31,7 @@ class Arbiter {
  private:
   bool launch(const policy::Launch& launch, Time now, Effects& effects);
   void release(WorkerId id, const std::string& why, Time now, Effects& effects);
+  void release_outdated(Time now, Effects& effects);
   void release_above_max(Time now, Effects& effects);
   bool is_busy(WorkerId id) const;
   void announce(PoolIndex pool, int change, const std::string& why);

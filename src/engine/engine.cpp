@@ -14,9 +14,10 @@ namespace {
 
 using Phase = fleet::Worker::Phase;
 
-/// A policy looks at every worker, so it is asked less often as there are more of them.
+/// A policy looks at every worker and step, so it is asked less often as there are more of them.
 constexpr Duration kResizeGap = 5ms;
 constexpr Duration kResizeGapForEachWorker = 100us;
+constexpr Duration kResizeGapForEachStep = 20us;
 
 /// For a worker to stop a job's tasks. After that, it goes with them.
 constexpr Duration kStopPatience = 5s;
@@ -116,8 +117,9 @@ void Engine::on(const event::ItemsListed& listed) {
   }
   scheduler_.workflow(listed.job).open(listed.step, listed.listing);
   greet_deferred();
-  // New work should not wait for its workers to be asked for.
-  resize_not_before_ = now_;
+  if (fleet_.workers().empty()) {
+    resize_not_before_ = now_;
+  }
   tick_is_due_ = true;
 }
 
@@ -128,7 +130,7 @@ void Engine::on(const event::StopAsked& stop) {
   }
   close_job(stop.job, stop.as);
   if (stop.at_once && !std::exchange(run.stops_at_once, true)) {
-    stop_tasks(stop.job);
+    stop_tasks(scheduler_.assignments_of(stop.job));
   }
   tick_is_due_ = true;
 }
@@ -147,7 +149,7 @@ void Engine::on(const event::Heard& heard) {
 void Engine::on(const event::LinkClosed& closed) {
   deferred_.erase(closed.link);
   if (const auto worker = fleet_.worker_on(closed.link)) {
-    scheduler_.set_open(*worker, false);
+    scheduler_.detach(*worker);
     fleet_.on_link_closed(closed.link, now_);
     tick_is_due_ = true;
   }
@@ -191,11 +193,7 @@ void Engine::greet(LinkId link, const report::Hello& hello) {
     send(*id, order::Stop{unwanted});
   }
   scheduler_.set_open(*id, worker.phase == Phase::kReady);
-  for (const auto& [job, run] : jobs_) {
-    if (run.stops_at_once && run.state == JobState::kRunning) {
-      stop_tasks(job);
-    }
-  }
+  stop_tasks(scheduler_.assignments_on(*id));
 }
 
 void Engine::hear(WorkerId worker, LinkId link, const Report& report) {
@@ -231,9 +229,12 @@ void Engine::close_job(JobId id, JobState as) {
   }
 }
 
-void Engine::stop_tasks(JobId id) {
+void Engine::stop_tasks(const std::vector<scheduling::Assignment>& assignments) {
   const bool workers_are_needed = job_with_work().has_value();
-  for (const scheduling::Assignment& assignment : scheduler_.assignments_of(id)) {
+  for (const scheduling::Assignment& assignment : assignments) {
+    if (!jobs_.at(assignment.task.job).stops_at_once) {
+      continue;
+    }
     send(assignment.worker, order::Stop{assignment.attempt.id});
     if (!workers_are_needed) {
       fleet_.give_ultimatum(assignment.worker, now_ + kStopPatience);
@@ -276,7 +277,8 @@ void Engine::resize() {
   const policy::Proposal proposal =
       policy_->propose(survey(site_, scheduler_, fleet_, arbiter_.initial_workers(), capacity(), now_));
   resize_at_ = std::min(proposal.review_at, arbiter_.apply(proposal, *payer, now_, effects_));
-  resize_not_before_ = now_ + kResizeGap + std::ssize(fleet_.workers()) * kResizeGapForEachWorker;
+  resize_not_before_ = now_ + kResizeGap + std::ssize(fleet_.workers()) * kResizeGapForEachWorker +
+                       std::ssize(first.job().steps) * kResizeGapForEachStep;
 }
 
 // Carries what one part has concluded to the others.

@@ -65,7 +65,8 @@ class Engine {
   void greet_deferred();
   void hear(WorkerId worker, LinkId link, const Report& report);
   void close_job(JobId id, JobState as);
-  void stop_tasks(JobId id);
+  /// Those of them whose job is to stop at once.
+  void stop_tasks(const std::vector<scheduling::Assignment>& assignments);
   void dispatch();
   void resize();
   void follow_up();

@@ -35,12 +35,14 @@ void add_workers(policy::Outlook& outlook, const scheduling::Scheduler& schedule
     if (!slots.is_open) {
       continue;
     }
-    policy::WorkerView view{.id = id,
-                            .pool = slots.pool,
-                            .size = slots.size,
-                            .free = slots.free,
-                            .may_release = slots.pool != fleet.manual_pool(),
-                            .free_since = slots.idle_since};
+    policy::WorkerView view{
+        .id = id,
+        .pool = slots.pool,
+        .size = slots.size,
+        .free = slots.free,
+        .may_release = slots.pool != fleet.manual_pool(),
+        .free_since = slots.idle_since,
+        .paid_until = fleet::Ledger::paid_until(fleet.workers().at(id).record, slots.idle_since)};
     for (const auto& [lane_id, lane] : slots.lanes) {
       const Workflow& workflow = scheduler.workflows().at(lane.running().task.job);
       view.running.push_back({lane.running().attempt.reserved, expected_end(workflow, lane, outlook.now)});
@@ -76,12 +78,12 @@ void add_runnable(policy::Outlook& outlook, const Workflow& workflow, StepIndex 
   const scheduling::TaskTable& tasks = workflow.tasks(index);
   policy::Demand own = demand_of(workflow, index, outlook.now);
   own.tasks = tasks.count(TaskState::kAssigned) - workflow.step(index).lanes;
-  for (const auto& [memory, queue] : tasks.queues()) {
-    if (memory == own.needs.memory) {
+  for (const auto& [wants, queue] : tasks.queues()) {
+    if (wants.memory == own.needs.memory) {
       own.tasks += queue.size;
     } else if (queue.size > 0) {
       policy::Demand& raised = outlook.runnable.emplace_back(own);
-      raised.needs.memory = memory;
+      raised.needs.memory = wants.memory;
       raised.tasks = queue.size;
     }
   }

@@ -385,7 +385,7 @@ void Fleet::review_recovery(Time now) {
   // A worker can have been given tasks before the record of its readiness reached the disk.
   const auto may_hold_tasks = [&](const auto& entry) {
     const Worker& worker = entry.second;
-    return worker.is_inherited && worker.phase != Phase::kEnded &&
+    return worker.is_inherited &&
            (worker.record.ready || worker.record.requested + pools_[worker.pool].boot <= now);
   };
   if (now >= *recovering_until_ || (std::ranges::none_of(workers_, may_hold_tasks) &&

@@ -4,6 +4,13 @@
 #include <tuple>
 
 namespace limber::fleet {
+namespace {
+
+std::optional<Time> billed_from(const WorkerRecord& worker) {
+  return worker.billing.from == Billing::From::kRequest ? worker.requested : worker.ready;
+}
+
+}  // namespace
 
 Ledger::Ledger(const std::vector<WorkerRecord>& earlier) {
   // In the order in which it happened, for the peak. At one instant, an end makes room for a later request.
@@ -42,13 +49,18 @@ Bill Ledger::settled(JobId job) const {
 }
 
 void Ledger::charge(Bill& bill, const WorkerRecord& worker, Time until) {
-  const auto from = worker.billing.from == Billing::From::kRequest ? worker.requested : worker.ready;
+  const auto from = billed_from(worker);
   if (!from || worker.refused) {
     return;
   }
   const Duration held = std::max(until - *from, Duration{});
   bill.worker_time += held;
   bill.cost += worker.billing.cost(worker.type.hourly_price, held);
+}
+
+Time Ledger::paid_until(const WorkerRecord& worker, Time when) {
+  const Time from = billed_from(worker).value_or(when);
+  return from + worker.billing.billed(when - from);
 }
 
 }  // namespace limber::fleet

@@ -20,6 +20,8 @@ class Ledger {
   /// Without the time of workers that have not ended; add each with charge().
   Bill settled(JobId job) const;
   static void charge(Bill& bill, const WorkerRecord& worker, Time until);
+  /// How long a ready worker can stay for what it would cost if it ended at `when`.
+  static Time paid_until(const WorkerRecord& worker, Time when);
 
  private:
   struct Account {

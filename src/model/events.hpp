@@ -30,6 +30,8 @@ struct JobSubmitted {
   /// Of its first run.
   Time started;
   Duration elapsed_before{};
+  /// `resume --failed`: a failure that a worker has kept from before is no result either.
+  bool reruns_failed = false;
 };
 
 /// The answer to effect::ListItems. The listing is on disk.

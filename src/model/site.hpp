@@ -33,6 +33,7 @@ struct Billing {
   Duration minimum{};
 
   /// For a worker that was held for `held`.
+  Duration billed(Duration held) const;
   Money cost(Money hourly_price, Duration held) const;
 };
 

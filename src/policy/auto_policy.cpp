@@ -12,6 +12,8 @@ namespace {
 /// While tasks wait and no worker is asked for, those that run may turn out slower than was thought.
 constexpr Duration kShortestReview = 100ms;
 constexpr int kReviewsInBoot = 4;
+/// So that a release is over before the next unit of time is billed.
+constexpr Duration kReleaseMargin = 1s;
 
 using Opening = Supply::Opening;
 
@@ -135,8 +137,8 @@ class Review {
       const Duration boot = outlook_.pools[worker.pool].boot;
       if (awaited[index]) {
         review_by(outlook_.now + std::max(boot / kReviewsInBoot, kShortestReview));
-        if (worker.free_since + boot > outlook_.now) {
-          review_by(worker.free_since + boot);
+        if (waits_until(worker) > outlook_.now) {
+          review_by(waits_until(worker));
         }
       } else {
         proposal_.releases.push_back({.worker = worker.id,
@@ -146,8 +148,7 @@ class Review {
     }
   }
 
-  /// The workers that upcoming tasks may use before they have been idle for a boot time. To wait longer would
-  /// cost more than to boot again, so a wrong guess wastes at most that.
+  /// The workers that upcoming tasks may use in time.
   std::vector<bool> awaited_workers() const {
     std::vector<bool> awaited(outlook_.workers.size());
     std::vector<Resources> spare;
@@ -181,8 +182,12 @@ class Review {
       return std::ranges::all_of(
           worker.running, [&](const RunningTask& task) { return !task.ends || *task.ends <= demand.from; });
     }
-    return !worker.may_release || demand.is_imminent ||
-           demand.from < worker.free_since + outlook_.pools[worker.pool].boot;
+    return !worker.may_release || demand.is_imminent || demand.from < waits_until(worker);
+  }
+
+  /// To wait longer would cost more than to boot again, so a wrong guess wastes at most a boot time.
+  Time waits_until(const WorkerView& worker) const {
+    return std::max(worker.free_since + outlook_.pools[worker.pool].boot, worker.paid_until - kReleaseMargin);
   }
 
   void review_by(Time when) { proposal_.review_at = std::min(proposal_.review_at, when); }

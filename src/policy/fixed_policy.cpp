@@ -69,9 +69,10 @@ Proposal FixedPolicy::propose(const Outlook& outlook) {
   make_room(outlook, proposal);
 
   // The number itself can leave a step without a worker; so can a `resume` with a lower one leave too many.
-  const bool is_stuck = lacking <= 0 && std::ranges::any_of(outlook.runnable, [&](const Demand& demand) {
-                          return can_launch_for(outlook, demand) && !is_served(outlook, demand);
-                        });
+  const bool is_stuck =
+      lacking <= 0 && std::ranges::any_of(outlook.runnable, [&](const Demand& demand) {
+        return demand.room > 0 && can_launch_for(outlook, demand) && !is_served(outlook, demand);
+      });
   int surplus = -lacking + (is_stuck ? 1 : 0) - static_cast<int>(proposal.releases.size());
   for (const WorkerView& worker : outlook.workers) {
     if (surplus > 0 && worker.is_idle() && worker.may_release) {

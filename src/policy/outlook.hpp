@@ -57,6 +57,8 @@ struct WorkerView {
   bool may_release = true;
   /// When it became idle; for one that is booting, when it should be ready.
   Time free_since;
+  /// Keeping an idle one until then costs nothing more.
+  Time paid_until;
   std::vector<RunningTask> running;
 
   bool is_idle() const { return !is_booting && running.empty(); }

@@ -40,7 +40,7 @@ void make_room(const Outlook& outlook, Proposal& proposal) {
     }
     const PoolView& pool = outlook.pools[worker.pool];
     const auto stuck = std::ranges::find_if(outlook.runnable, [&](const Demand& demand) {
-      return pool.workers >= pool.spec->max && demand.allows(worker.pool) &&
+      return demand.room > 0 && pool.workers >= pool.spec->max && demand.allows(worker.pool) &&
              best_type(*pool.spec, demand, 1) && !is_served(outlook, demand);
     });
     if (stuck != outlook.runnable.end()) {

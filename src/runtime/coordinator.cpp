@@ -6,11 +6,11 @@
 #include <csignal>
 
 #include "engine/engine.hpp"
-#include "formats/item_files.hpp"
 #include "model/overloaded.hpp"
 #include "providers/provider.hpp"
 #include "runtime/control_links.hpp"
 #include "runtime/doorway.hpp"
+#include "runtime/item_lister.hpp"
 #include "runtime/recorder.hpp"
 #include "runtime/worker_links.hpp"
 
@@ -18,6 +18,8 @@ namespace limber::runtime {
 namespace {
 
 constexpr Duration kProgressGap = 100ms;
+/// A status covers every step, so a job of very many does not write one with each commit.
+constexpr Duration kStatusGapForHundredSteps = 5ms;
 /// For the last replies to other commands to leave.
 constexpr Duration kFarewell = 500ms;
 
@@ -75,6 +77,8 @@ class Coordinator {
   Result<> run() {
     LIMBER_TRY(set_up());
     if (submission_) {
+      lister_.emplace(journal_, submission_->job, std::move(submission_->first_items),
+                      [this](ItemLister::Listed listed) { on_listed(std::move(listed)); });
       handle(submission_->job);
       progress_timer_.fire_by(loop_.now() + kProgressGap);
     }
@@ -196,41 +200,19 @@ class Coordinator {
                                           });
   }
 
-  void perform(const effect::ListItems& list) {
-    struct Listed {
-      Result<Listing> listing;
-      std::string note;
-      /// The fault is the journal's, and not the step's.
-      bool is_unrecorded = false;
-    };
-    auto first = submission_->first_items.extract(list.step);
-    const StepItems known = first ? first.mapped() : StepItems{.items = list.items};
-    const auto work = [list, known, job = submission_->job.job,
-                       key = submission_->job.keys[list.step]](store::Journal& journal) -> Listed {
-      const Step& step = job->steps[list.step];
-      const Result<StepItems> loaded =
-          known.items ? formats::check_items(step, *known.items).map([&] { return known; })
-                      : load_items(list.job, step, &journal);
-      if (!loaded) {
-        return {.listing = fail(loaded.error())};
-      }
-      auto listing = journal.list_items(key, loaded->items, source_of(step));
-      const bool is_unrecorded = !listing;
-      return {.listing = std::move(listing), .note = loaded->note, .is_unrecorded = is_unrecorded};
-    };
-    ++listings_out_;
-    journal_.run(work, [this, list](Listed listed) {
-      if (listed.is_unrecorded) {
-        recorder_.break_down(listed.listing.error());
-      }
-      if (!listed.note.empty()) {
-        tell(loop_.now(), notice::Warning{listed.note});
-      }
-      handle(event::ItemsListed{list.job, list.step, std::move(listed.listing)});
-      if (--listings_out_ == 0 && !recorder_.is_broken() && !std::exchange(has_started_, true)) {
-        submission_->watcher->on_started(status());
-      }
-    });
+  void perform(const effect::ListItems& list) { lister_->list(list); }
+
+  void on_listed(ItemLister::Listed listed) {
+    if (listed.is_unrecorded) {
+      recorder_.break_down(listed.event.listing.error());
+    }
+    if (!listed.note.empty()) {
+      tell(loop_.now(), notice::Warning{listed.note});
+    }
+    handle(std::move(listed.event));
+    if (lister_->is_idle() && !recorder_.is_broken() && !std::exchange(has_started_, true)) {
+      submission_->watcher->on_started(status());
+    }
   }
 
   void perform(const effect::EndJob& /*end*/) {
@@ -243,8 +225,11 @@ class Coordinator {
     Recorder::Snapshot snapshot;
     TaskRef first_unsettled;
     if (submission_) {
-      snapshot.statuses.push_back(status());
       first_unsettled = engine_->first_unsettled(job_id());
+    }
+    if (submission_ && (loop_.now() >= next_status_at_ || engine_->is_idle())) {
+      snapshot.statuses.push_back(status());
+      next_status_at_ = loop_.now() + std::ssize(submission_->job.keys) / 100 * kStatusGapForHundredSteps;
     }
     snapshot.release = [this, first_unsettled, notable = std::exchange(notable_, {})](const auto& held_back) {
       if (submission_ && !recorder_.is_broken()) {
@@ -327,6 +312,7 @@ class Coordinator {
   std::vector<std::unique_ptr<providers::Provider>> providers_;
   JournalThread journal_;
   Recorder recorder_;
+  std::optional<ItemLister> lister_;
   WorkerLinks workers_;
   ControlLinks controls_;
   std::unique_ptr<wire::Listener> listener_;
@@ -339,7 +325,7 @@ class Coordinator {
   std::vector<NotableAttempt> notable_;
   std::vector<ControlLinks::Answer> cancellers_;
   std::optional<Problem> breakdown_;
-  int listings_out_ = 0;
+  Time next_status_at_;
   bool has_started_ = false;
   bool tick_is_posted_ = false;
   bool was_interrupted_ = false;

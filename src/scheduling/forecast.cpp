@@ -8,6 +8,9 @@ namespace {
 /// Far beyond any job, and short enough that sums of it cannot overflow.
 constexpr Duration kHorizon = std::chrono::years{20};
 
+/// A task may run this much over, or half its expected length, before that length is doubted.
+constexpr Duration kLeastOverrun = 100ms;
+
 Duration times(Duration each, std::int64_t count) {
   return count > 0 && each > kHorizon / count ? kHorizon : each * count;
 }
@@ -39,7 +42,10 @@ std::vector<Running> running_by_step(const Workflow& workflow, const Slots& slot
 
 std::optional<Time> expected_end(const Workflow& workflow, const Lane& lane, Time now) {
   const auto duration = workflow.expected_duration(lane.running().task.step);
-  return duration && lane.started + *duration >= now ? std::optional(lane.started + *duration) : std::nullopt;
+  if (!duration || now > lane.started + *duration + std::max(*duration / 2, kLeastOverrun)) {
+    return std::nullopt;
+  }
+  return std::max(now, lane.started + *duration);
 }
 
 Forecast forecast(const Workflow& workflow, const Slots& slots, Capacity capacity, Time now) {

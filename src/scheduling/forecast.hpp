@@ -8,7 +8,7 @@
 
 namespace limber::scheduling {
 
-/// Nothing for a task whose duration is unknown, or that has already outlasted it.
+/// Nothing for a task whose duration is unknown, or that has clearly outlasted it.
 std::optional<Time> expected_end(const Workflow& workflow, const Lane& lane, Time now);
 
 /// A job's future at the grain of steps. What is unknown is taken to need no time, so these are early bounds.

@@ -34,6 +34,7 @@ Workflow& Scheduler::add_job(const event::JobSubmitted& submitted, const Site& s
 std::vector<AttemptId> Scheduler::attach(WorkerId worker, PoolIndex pool, Resources size,
                                          const std::vector<Attempt>& held, Time now, Effects& effects) {
   slots_.add(worker, pool, size, now);
+  detach(worker);
   std::set<AttemptId> unmatched;
   for (const Attempt& attempt : held) {
     unmatched.insert(attempt.id);
@@ -59,12 +60,19 @@ std::vector<AttemptId> Scheduler::attach(WorkerId worker, PoolIndex pool, Resour
       push({.worker = worker, .task = *task, .attempt = attempt}, now, effects);
     } else {
       unwanted.push_back(attempt.id);
+      unwanted_[attempt.id] = worker;
     }
   }
   return unwanted;
 }
 
+void Scheduler::detach(WorkerId worker) {
+  slots_.set_open(worker, false);
+  std::erase_if(unwanted_, [&](const auto& entry) { return entry.second == worker; });
+}
+
 void Scheduler::remove_worker(WorkerId worker, const Outcome& outcome, Time now, Effects& effects) {
+  detach(worker);
   // From the back, so that no prefetched task is taken to have started.
   const std::vector<Assignment> held = assignments_on(worker);
   for (auto assignment = held.rbegin(); assignment != held.rend(); ++assignment) {
@@ -81,6 +89,9 @@ void Scheduler::remove_worker(WorkerId worker, const Outcome& outcome, Time now,
 }
 
 std::vector<Assignment> Scheduler::place(Time now, Effects& effects) {
+  if (!unwanted_.empty()) {
+    return {};
+  }
   std::vector<Workflow*> hungry;
   for (auto& [id, workflow] : workflows_) {
     if (!workflow.is_closed() && !workflow.ready_steps().empty()) {
@@ -108,12 +119,18 @@ std::vector<Assignment> Scheduler::place(Time now, Effects& effects) {
 }
 
 void Scheduler::finished(WorkerId worker, const report::Finished& report, Time now, Effects& effects) {
+  unwanted_.erase(report.attempt.id);
   if (const Lane* lane = slots_.lane(worker, report.attempt.lane)) {
     const auto found = std::ranges::find(lane->assigned, report.attempt.id,
                                          [](const Assignment& one) { return one.attempt.id; });
     if (found != lane->assigned.end()) {
       moving_lanes_.emplace(worker, report.attempt.lane);
-      conclude(Assignment{*found}, report.outcome, now, effects);
+      Outcome outcome = report.outcome;
+      if (outcome.ending == Ending::kStopped && !workflow(found->task.job).is_closed()) {
+        outcome.ending = Ending::kWorkerLost;
+        outcome.detail = "it was told to end";
+      }
+      conclude(Assignment{*found}, outcome, now, effects);
       return;
     }
   }
@@ -169,23 +186,33 @@ std::int64_t Scheduler::failures(JobId job) const {
 }
 
 std::optional<Assignment> Scheduler::place_one(Workflow& workflow, Time now, Effects& effects) {
-  if (workflow.room() == 0) {
-    return std::nullopt;
+  const auto& ready = workflow.ready_steps();
+  for (auto entry = ready.begin(); entry != ready.end() && workflow.room() > 0;) {
+    const StepIndex step = entry->second;
+    const StepRun& run = workflow.step(step);
+    if (!slots_.fullest_that_holds(workflow.job().steps[step].needs, false, run.pools)) {
+      entry = ready.lower_bound({run.next_unlike_rank, 0});
+    } else if (const auto assignment = place_from(workflow, step, now, effects)) {
+      return assignment;
+    } else {
+      ++entry;
+    }
   }
-  for (const auto& [rank, step] : workflow.ready_steps()) {
-    if (workflow.room(step) == 0) {
+  return std::nullopt;
+}
+
+std::optional<Assignment> Scheduler::place_from(Workflow& workflow, StepIndex step, Time now,
+                                                Effects& effects) {
+  for (const auto& [wants, queue] : workflow.tasks(step).queues()) {
+    if (queue.size == 0 || workflow.room(step) == 0) {
       continue;
     }
-    for (const auto& [memory, queue] : workflow.tasks(step).queues()) {
-      const Resources needs{.cpus = workflow.job().steps[step].needs.cpus, .memory = memory};
-      const auto worker =
-          queue.size > 0 ? slots_.fullest_that_holds(needs, workflow.step(step).pools) : std::nullopt;
-      if (worker) {
-        const Assignment assignment = next_assignment(workflow, step, needs, *worker, std::nullopt);
-        push(assignment, now, effects);
-        moving_lanes_.emplace(*worker, assignment.attempt.lane);
-        return assignment;
-      }
+    const Resources needs{.cpus = workflow.job().steps[step].needs.cpus, .memory = wants.memory};
+    if (const auto worker = slots_.fullest_that_holds(needs, wants.is_suspect, workflow.step(step).pools)) {
+      const Assignment assignment = next_assignment(workflow, step, wants, *worker, std::nullopt);
+      push(assignment, now, effects);
+      moving_lanes_.emplace(*worker, assignment.attempt.lane);
+      return assignment;
     }
   }
   return std::nullopt;
@@ -203,8 +230,7 @@ void Scheduler::prefetch(WorkerId worker, AttemptId lane_id, Time now, Effects& 
   const auto measured = flow.step(step).measured;
   // A worker cannot know of a failure elsewhere, so `--halt` is exact only without prefetch. And a lane that
   // an earlier coordinator opened may be beyond today's limits.
-  if (!measured || flow.is_closed() || flow.job().halt_after ||
-      number(lane_id) >> kEpochShift != last_attempt_ >> kEpochShift) {
+  if (!measured || flow.is_closed() || flow.job().halt_after || is_from_earlier_epoch(lane_id)) {
     return;
   }
   const std::int64_t depth = std::min(kPrefetchHorizon / std::max(*measured, Duration{1}), kMostPrefetched);
@@ -212,23 +238,24 @@ void Scheduler::prefetch(WorkerId worker, AttemptId lane_id, Time now, Effects& 
   if (std::ssize(lane->assigned) > 1 + depth / 2) {
     return;
   }
+  const Wants wants{.memory = running.attempt.reserved.memory};
   const auto is_next_in_line = [&] {
     if (flow.ready_steps().empty() || flow.ready_steps().begin()->second != step) {
       return false;
     }
     const auto& queues = flow.tasks(step).queues();
     const auto first = std::ranges::find_if(queues, [](const auto& entry) { return entry.second.size > 0; });
-    return first->first == running.attempt.reserved.memory;
+    return first->first == wants;
   };
   while (std::ssize(lane->assigned) <= depth && is_next_in_line()) {
-    placed.push_back(next_assignment(flow, step, running.attempt.reserved, worker, lane_id));
+    placed.push_back(next_assignment(flow, step, wants, worker, lane_id));
     push(placed.back(), now, effects);
   }
 }
 
-Assignment Scheduler::next_assignment(Workflow& workflow, StepIndex step, Resources reserved, WorkerId worker,
+Assignment Scheduler::next_assignment(Workflow& workflow, StepIndex step, Wants wants, WorkerId worker,
                                       std::optional<AttemptId> lane) {
-  const Position position = workflow.take(step, reserved.memory);
+  const Position position = workflow.take(step, wants);
   const TaskTable& tasks = workflow.tasks(step);
   const AttemptId id{++last_attempt_};
   return {.worker = worker,
@@ -237,7 +264,8 @@ Assignment Scheduler::next_assignment(Workflow& workflow, StepIndex step, Resour
                       .lane = lane.value_or(id),
                       .task = {.step = workflow.step(step).key, .serial = tasks.serial_at(position)},
                       .number = tasks.setbacks(position).attempts + 1,
-                      .reserved = reserved}};
+                      .reserved = {workflow.job().steps[step].needs.cpus, wants.memory}},
+          .is_suspect = wants.is_suspect};
 }
 
 void Scheduler::push(const Assignment& assignment, Time now, Effects& effects) {
@@ -266,9 +294,14 @@ void Scheduler::conclude(const Assignment& assignment, const Outcome& outcome, T
   const auto [job, step, position] = assignment.task;
   Workflow& flow = workflow(job);
   const Bytes launchable = flow.step(step).most_memory;
-  const Judgement judgement =
+  Judgement judgement =
       judge(flow.job().steps[step], assignment.attempt, outcome, flow.tasks(step).setbacks(position),
             launchable > 0 ? launchable : slots_.workers().at(assignment.worker).size.memory);
+
+  if (judgement.verdict == Verdict::kFailed && flow.reruns_failed() &&
+      is_from_earlier_epoch(assignment.attempt.id)) {
+    judgement = {.verdict = Verdict::kRerun, .setbacks = {.attempts = assignment.attempt.number}};
+  }
 
   const AttemptRecord record{.task = assignment.attempt.task,
                              .number = assignment.attempt.number,
@@ -299,6 +332,10 @@ std::vector<Assignment> Scheduler::assignments_on(WorkerId worker) const {
     }
   }
   return all;
+}
+
+bool Scheduler::is_from_earlier_epoch(AttemptId attempt) const {
+  return number(attempt) >> kEpochShift != last_attempt_ >> kEpochShift;
 }
 
 std::optional<TaskRef> Scheduler::locate(TaskKey key) {

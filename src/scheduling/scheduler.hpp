@@ -23,9 +23,12 @@ class Scheduler {
   const Slots& slots() const { return slots_; }
 
   /// A worker has connected, holding these attempts. What it no longer holds is ready again. Returns the
-  /// attempts that are not wanted.
+  /// attempts that are not wanted. Until those have ended nothing is placed, since they may be writing the
+  /// very files that their successors will.
   std::vector<AttemptId> attach(WorkerId worker, PoolIndex pool, Resources size,
                                 const std::vector<Attempt>& held, Time now, Effects& effects);
+  /// Its connection is gone. It keeps its tasks.
+  void detach(WorkerId worker);
   void set_open(WorkerId worker, bool is_open) { slots_.set_open(worker, is_open); }
   /// Its running tasks end with `outcome`.
   void remove_worker(WorkerId worker, const Outcome& outcome, Time now, Effects& effects);
@@ -35,28 +38,31 @@ class Scheduler {
   void finished(WorkerId worker, const report::Finished& report, Time now, Effects& effects);
   void gave_back(WorkerId worker, const std::vector<AttemptId>& attempts, Time now, Effects& effects);
 
+  std::vector<Assignment> assignments_on(WorkerId worker) const;
   /// Every attempt of the job that a worker holds.
   std::vector<Assignment> assignments_of(JobId job) const;
   /// Tasks of the job that have failed under this coordinator.
   std::int64_t failures(JobId job) const;
 
  private:
+  std::optional<Assignment> place_from(Workflow& workflow, StepIndex step, Time now, Effects& effects);
   std::optional<Assignment> place_one(Workflow& workflow, Time now, Effects& effects);
   void prefetch(WorkerId worker, AttemptId lane_id, Time now, Effects& effects,
                 std::vector<Assignment>& placed);
-  Assignment next_assignment(Workflow& workflow, StepIndex step, Resources reserved, WorkerId worker,
+  Assignment next_assignment(Workflow& workflow, StepIndex step, Wants wants, WorkerId worker,
                              std::optional<AttemptId> lane);
   void push(const Assignment& assignment, Time now, Effects& effects);
   void erase(const Assignment& assignment, Time now, Effects& effects);
   void put_back(const Assignment& assignment, Time now, Effects& effects);
   void conclude(const Assignment& assignment, const Outcome& outcome, Time now, Effects& effects);
-  std::vector<Assignment> assignments_on(WorkerId worker) const;
+  bool is_from_earlier_epoch(AttemptId attempt) const;
   std::optional<TaskRef> locate(TaskKey key);
 
   std::map<JobId, Workflow> workflows_;
   std::map<StepKey, std::pair<JobId, StepIndex>> steps_by_key_;
   std::map<JobId, std::int64_t> failures_;
   Slots slots_;
+  std::map<AttemptId, WorkerId> unwanted_;
   /// Lanes that began or moved on since the last pass. Only these are topped up, so that what a stalled lane
   /// gives back does not return to it.
   std::set<std::pair<WorkerId, AttemptId>> moving_lanes_;

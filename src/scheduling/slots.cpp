@@ -21,11 +21,13 @@ void Slots::remove(WorkerId worker) {
   workers_.erase(worker);
 }
 
-std::optional<WorkerId> Slots::fullest_that_holds(Resources task, const std::vector<PoolIndex>& pools) const {
+std::optional<WorkerId> Slots::fullest_that_holds(Resources task, bool is_suspect,
+                                                  const std::vector<PoolIndex>& pools) const {
   for (const PoolIndex pool : pools) {
     const auto& listed = with_room_[pool];
     for (auto entry = listed.lower_bound({task.cpus, WorkerId{}}); entry != listed.end(); ++entry) {
-      if (workers_.at(entry->second).free.holds(task)) {
+      if (const WorkerSlots& slots = workers_.at(entry->second);
+          slots.free.holds(task) && !(is_suspect && slots.has_suspect)) {
         return entry->second;
       }
     }
@@ -46,6 +48,7 @@ bool Slots::push(const Assignment& assignment, Time now) {
   WorkerSlots& slots = workers_.at(assignment.worker);
   const auto [entry, is_new] = slots.lanes.try_emplace(assignment.attempt.lane, Lane{.started = now});
   entry->second.assigned.push_back(assignment);
+  slots.has_suspect = slots.has_suspect || assignment.is_suspect;
   if (is_new) {
     unlist(assignment.worker, slots);
     slots.free -= assignment.attempt.reserved;
@@ -62,6 +65,7 @@ bool Slots::erase(const Assignment& assignment, Time now) {
   if (found == lane.assigned.begin()) {
     lane.started = now;
   }
+  slots.has_suspect = slots.has_suspect && !assignment.is_suspect;
   lane.assigned.erase(found);
   if (!lane.assigned.empty()) {
     return false;

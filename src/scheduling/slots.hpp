@@ -14,6 +14,8 @@ struct Assignment {
   WorkerId worker{};
   TaskRef task;
   Attempt attempt;
+  /// See Wants.
+  bool is_suspect = false;
 };
 
 /// One task's worth of a worker's resources; see Attempt::lane. All of its tasks are of one step.
@@ -32,6 +34,7 @@ struct WorkerSlots {
   Resources free;
   /// Whether it takes new tasks.
   bool is_open = false;
+  bool has_suspect = false;
   Time idle_since;
   std::map<AttemptId, Lane> lanes;
 };
@@ -50,7 +53,8 @@ class Slots {
   const std::map<WorkerId, WorkerSlots>& workers() const { return workers_; }
   bool has_room() const { return workers_with_room_ > 0; }
   /// In the first of `pools` that has one. Filling the fullest lets the others empty and be released.
-  std::optional<WorkerId> fullest_that_holds(Resources task, const std::vector<PoolIndex>& pools) const;
+  std::optional<WorkerId> fullest_that_holds(Resources task, bool is_suspect,
+                                             const std::vector<PoolIndex>& pools) const;
 
   const Lane* lane(WorkerId worker, AttemptId lane) const;
   /// Returns whether that opened a lane.

@@ -5,9 +5,16 @@
 #include <utility>
 
 namespace limber::scheduling {
+namespace {
+
+constexpr int kLossesToSuspect = 2;
+
+}  // namespace
 
 TaskTable::TaskTable(Listing listing, Bytes memory, Bytes most_memory, TaskState initial)
-    : listing_(std::move(listing)), memory_(memory), states_(listing_.items->size(), TaskState::kBlocked) {
+    : listing_(std::move(listing)),
+      usual_{.memory = memory},
+      states_(listing_.items->size(), TaskState::kBlocked) {
   counts_.at(static_cast<std::size_t>(TaskState::kBlocked)) = std::ssize(states_);
   for (auto& [position, setbacks] : listing_.setbacks) {
     setbacks.raised_memory = std::min(setbacks.raised_memory, most_memory);
@@ -45,13 +52,13 @@ void TaskTable::set_state(Position position, TaskState state) {
   ++counts_.at(static_cast<std::size_t>(state));
 
   if (before == TaskState::kReady) {
-    --queues_[memory_of(position)].size;
+    --queues_[wants_of(position)].size;
   }
   if (state == TaskState::kReady) {
-    const Bytes memory = memory_of(position);
-    Queue& queue = queues_[memory];
+    const Wants wants = wants_of(position);
+    Queue& queue = queues_[wants];
     ++queue.size;
-    if (memory != memory_ || position < cursor_) {
+    if (wants != usual_ || position < cursor_) {
       queue.passed.push(position);
     }
   }
@@ -67,8 +74,8 @@ std::int64_t TaskTable::unsettled() const {
   return count(TaskState::kBlocked) + count(TaskState::kReady) + count(TaskState::kAssigned);
 }
 
-Position TaskTable::take(Bytes memory) {
-  auto& passed = queues_.at(memory).passed;
+Position TaskTable::take(Wants wants) {
+  auto& passed = queues_.at(wants).passed;
   while (true) {
     Position candidate = cursor_;
     if (passed.empty()) {
@@ -77,7 +84,7 @@ Position TaskTable::take(Bytes memory) {
       candidate = passed.top();
       passed.pop();
     }
-    if (state(candidate) == TaskState::kReady && memory_of(candidate) == memory) {
+    if (state(candidate) == TaskState::kReady && wants_of(candidate) == wants) {
       set_state(candidate, TaskState::kAssigned);
       return candidate;
     }
@@ -93,8 +100,10 @@ void TaskTable::set_setbacks(Position position, const Setbacks& setbacks) {
   listing_.setbacks[position] = setbacks;
 }
 
-Bytes TaskTable::memory_of(Position position) const {
-  return std::max(memory_, setbacks(position).raised_memory);
+Wants TaskTable::wants_of(Position position) const {
+  const Setbacks past = setbacks(position);
+  return {.is_suspect = past.workers_lost >= kLossesToSuspect,
+          .memory = std::max(usual_.memory, past.raised_memory)};
 }
 
 }  // namespace limber::scheduling

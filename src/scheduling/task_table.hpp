@@ -27,10 +27,20 @@ inline bool is_settled(TaskState state) {
   return state >= TaskState::kDone;
 }
 
+/// What sets a task apart from the rest of its step when it is placed.
+struct Wants {
+  /// It has lost workers, and may be what kills them. No two such tasks share one, so the guilty one stands
+  /// out.
+  bool is_suspect = false;
+  Bytes memory = 0;
+
+  auto operator<=>(const Wants&) const = default;
+};
+
 /// The states of one step's tasks, at one byte each, and the order in which the ready ones start.
 class TaskTable {
  public:
-  /// Ready tasks that reserve the same memory.
+  /// Ready tasks that want the same.
   struct Queue {
     std::int64_t size = 0;
     /// Those that the table's cursor will not find. May hold tasks that have since left the queue.
@@ -52,24 +62,24 @@ class TaskTable {
   /// size() if there is none.
   Position first_unsettled() const { return first_unsettled_; }
 
-  /// By the memory that their tasks reserve, most first. Some may be empty.
-  const std::map<Bytes, Queue, std::greater<>>& queues() const { return queues_; }
+  /// The hardest to place first. Some may be empty.
+  const std::map<Wants, Queue, std::greater<>>& queues() const { return queues_; }
   /// Assigns the earliest task of a queue that is not empty.
-  Position take(Bytes memory);
+  Position take(Wants wants);
 
   Setbacks setbacks(Position position) const;
   /// Only for a task that is assigned.
   void set_setbacks(Position position, const Setbacks& setbacks);
 
  private:
-  Bytes memory_of(Position position) const;
+  Wants wants_of(Position position) const;
 
   Listing listing_;
-  Bytes memory_;
+  Wants usual_;
   std::vector<TaskState> states_;
   std::array<std::int64_t, 6> counts_{};
-  std::map<Bytes, Queue, std::greater<>> queues_;
-  /// Ready tasks from here on, with the step's own memory, need no entry in their queue.
+  std::map<Wants, Queue, std::greater<>> queues_;
+  /// Ready tasks from here on, with the usual wants, need no entry in their queue.
   Position cursor_ = 0;
   Position first_unsettled_ = 0;
   /// Positions in the order of their serials; made on first use.

@@ -31,7 +31,10 @@ TaskState following(TaskState parent) {
 }  // namespace
 
 Workflow::Workflow(const event::JobSubmitted& submitted, const Site& site)
-    : id_(submitted.id), job_(submitted.job), steps_(job_->steps.size()) {
+    : id_(submitted.id),
+      job_(submitted.job),
+      reruns_failed_(submitted.reruns_failed),
+      steps_(job_->steps.size()) {
   for (StepIndex index = 0; index < steps_.size(); ++index) {
     const Step& spec = job_->steps[index];
     StepRun& run = steps_[index];
@@ -88,8 +91,8 @@ void Workflow::open(StepIndex index, Result<Listing> listing) {
   review_pending();
 }
 
-Position Workflow::take(StepIndex index, Bytes memory) {
-  const Position position = steps_[index].tasks->take(memory);
+Position Workflow::take(StepIndex index, Wants wants) {
+  const Position position = steps_[index].tasks->take(wants);
   note_readiness(index);
   return position;
 }
@@ -206,8 +209,12 @@ void Workflow::rank_steps() {
   std::ranges::stable_sort(order, std::greater{}, [&](StepIndex index) {
     return std::pair(depth[index], job_->steps[index].needs);
   });
-  for (std::size_t rank = 0; rank < order.size(); ++rank) {
-    steps_[order[rank]].rank = rank;
+  for (std::size_t rank = order.size(); rank-- > 0;) {
+    StepRun& run = steps_[order[rank]];
+    run.rank = rank;
+    const bool is_like_next = rank + 1 < order.size() && run.pools == steps_[order[rank + 1]].pools &&
+                              job_->steps[order[rank]].needs == job_->steps[order[rank + 1]].needs;
+    run.next_unlike_rank = is_like_next ? steps_[order[rank + 1]].next_unlike_rank : rank + 1;
   }
 }
 

@@ -42,6 +42,8 @@ struct StepRun {
   std::vector<StepIndex> after_each_of_it;
   /// Steps of a lower rank are placed first.
   std::size_t rank = 0;
+  /// The next rank whose step needs other resources or pools.
+  std::size_t next_unlike_rank = 0;
 
   bool has_ended() const { return phase >= Phase::kPassed; }
 };
@@ -53,6 +55,7 @@ class Workflow {
 
   JobId id() const { return id_; }
   const Job& job() const { return *job_; }
+  bool reruns_failed() const { return reruns_failed_; }
   const StepRun& step(StepIndex index) const { return steps_[index]; }
   const TaskTable& tasks(StepIndex index) const { return steps_[index].tasks.value(); }
 
@@ -64,7 +67,7 @@ class Workflow {
   const std::vector<StepIndex>& placement_order() const { return placement_order_; }
   /// The rank and index of each step with ready tasks.
   const std::set<std::pair<std::size_t, StepIndex>>& ready_steps() const { return ready_steps_; }
-  Position take(StepIndex index, Bytes memory);
+  Position take(StepIndex index, Wants wants);
   std::optional<Position> position_of(StepIndex index, Serial serial);
   /// Assigns a task that a worker turns out to hold, unless that attempt is not wanted.
   bool adopt(StepIndex index, Position position, int attempt_number);
@@ -105,6 +108,7 @@ class Workflow {
 
   JobId id_;
   std::shared_ptr<const Job> job_;
+  bool reruns_failed_;
   std::vector<StepRun> steps_;
   std::vector<StepIndex> placement_order_;
   std::set<std::pair<std::size_t, StepIndex>> ready_steps_;

@@ -74,6 +74,27 @@ TEST(Restart, MatchesWhatWorkersHoldByItemAndNotByPosition) {
   EXPECT_EQ(world.kills(), 1) << "only the task whose item was removed";
 }
 
+TEST(Restart, StartsNothingUntilUnwantedTasksHaveEnded) {
+  World world;
+  world.pool({.max = 2}).job("a: {each: [1h, 1s], run: 'sleep {}'}").run_for(5s);
+  world.crash();
+  world.job("a: {each: [2s, 3s], run: 'sleep {}'}", JobId{1}).restart();
+  world.finish();
+  ASSERT_EQ(world.runs().size(), 4);
+  EXPECT_LT(world.runs()[0].ended.value(), world.runs()[2].started);
+}
+
+TEST(Restart, ReplacesAWorkerOfASizeThatThePoolNoLongerHas) {
+  World world;
+  world.pool({.max = 1}).tasks(9, 1min).run_for(30s);
+  world.crash();
+  world.site().pools[0].types[0].size.cpus = 8;
+  world.restart();
+  world.run_for(40s);
+  EXPECT_EQ(world.status().tasks(), (TaskCounts{.running = 8, .done = 1}));
+  EXPECT_EQ(world.kills(), 0);
+}
+
 TEST(Restart, OfAFinishedJobLaunchesNothing) {
   World world;
   world.pool({.min = 2}).job("a: {run: sleep 1s}, b: {after: a, run: sleep 1s}").finish();

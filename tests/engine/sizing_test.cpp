@@ -142,6 +142,17 @@ TEST(Auto, WaitsOnlyOneBootTimeInAGapOfUnknownLength) {
   EXPECT_EQ(world.workers().size(), 1);
 }
 
+TEST(Auto, KeepsAWorkerWhoseTimeIsPaidForWhileWorkIsToCome) {
+  World world;
+  world.site("pools: {free: {provider: local}, paid: {provider: local, price: 1, billing: 1h, max: 2}}");
+  world
+      .job(
+          "a: {each: {range: 1-8}, pools: free, run: sleep 1m}, b: {after_each: a, pools: paid, run: sleep "
+          "1s}")
+      .finish();
+  EXPECT_EQ(world.status().bill.cost, Money{1'000'000});
+}
+
 TEST(Auto, WithdrawsBootingWorkersThatAreNoLongerNeeded) {
   World world;
   world.pool({.boot = 10min}).job("work: {each: [1s, 2s, 3s, 1h], run: 'sleep {}'}").run_for(1s);
@@ -227,6 +238,15 @@ TEST(Fixed, ServesStepsThatNeedDifferentPoolsWithOneWorker) {
   world.job("a: {pools: x, run: sleep 1m}, b: {after: a, pools: y, run: sleep 1m}").finish();
   EXPECT_EQ(world.status().state, JobState::kDone);
   EXPECT_EQ(world.launches(), 2);
+}
+
+TEST(Fixed, SwapsNoWorkerForAStepThatTheJobsLimitHoldsBack) {
+  World world;
+  world.pool({.name = "x"}).pool({.name = "y"}).pool({.name = "z"}).policy("fixed:2");
+  world.job("a: {pools: x, run: sleep 1m}, b: {pools: y, run: sleep 1m}, c: {pools: z, run: sleep 1m}", {},
+            [](Job& job) { job.max_parallel = 1; });
+  world.finish();
+  EXPECT_EQ(world.launches(), 3);
 }
 
 TEST(Arbiter, HoldsEveryPolicyBetweenMinAndMax) {

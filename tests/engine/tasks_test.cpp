@@ -112,6 +112,21 @@ TEST(Retries, AreNotSpentOnLostWorkersButATaskThatKeepsLosingThemFails) {
   }
 }
 
+TEST(Retries, SpareTheNeighboursOfATaskThatKillsItsWorker) {
+  for (const bool gently : {false, true}) {
+    World world;
+    world.pool({.cpus = 4, .max = 1}).tasks(6, 1min);
+    for (int second = 0; second < 600; ++second) {
+      world.run_for(1s);
+      if (const World::Run guilty = world.runs_of("work[1]").back(); !guilty.ended) {
+        gently ? world.tell_worker_to_end(guilty.worker) : world.kill_worker(guilty.worker);
+      }
+    }
+    EXPECT_EQ(world.status().tasks(), (TaskCounts{.done = 5, .failed = 1}));
+    EXPECT_EQ(world.launches(), 6);
+  }
+}
+
 TEST(Memory, StopsOnlyTheTaskFurthestOverAndRerunsItWithTwiceAsMuch) {
   World world;
   world.pool({.cpus = 4, .memory = 4 * kGiB, .max = 1})

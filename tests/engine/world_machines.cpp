@@ -142,7 +142,7 @@ void World::act(Machine& machine, const pilot::Effect& effect) {
     }
   };
   const auto signal = [&](const pilot::Signal& order) {
-    at(now_ + 1ms, [this, &machine, order] {
+    at(now_ + (order.kind == pilot::Signal::Kind::kKill ? 1ms : 500ms), [this, &machine, order] {
       end_run(machine, order.attempt, {.ending = Ending::kSignalled, .code = 9});
     });
   };
@@ -232,9 +232,7 @@ void World::check_start(const Machine& machine, const pilot::Spawn& spawn) const
 
   Resources free = machine.size;
   for (const auto& [id, run] : machine.running) {
-    // One that is being stopped as unwanted may take a moment to go.
-    free -= number(id) >> 40U == number(attempt.id) >> 40U && machine.pool ? runs_[run.first].attempt.reserved
-                                                                           : Resources{};
+    free -= runs_[run.first].attempt.reserved;
   }
   EXPECT_TRUE(free.holds(attempt.reserved)) << name << " overfills its worker";
   EXPECT_TRUE(step.pools.empty() || std::ranges::count(step.pools, machine.pool.value_or("manual")) > 0)

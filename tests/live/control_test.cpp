@@ -84,6 +84,15 @@ TEST_F(Control, ACrashedJobCanBeReadAndCancelled) {
   EXPECT_EQ(tally(status()), "cancelled: 1 done, 1 failed, 2 waiting");
 }
 
+TEST_F(Control, CancellingACrashedJobCountsTheResultsThatItsWorkersHeld) {
+  Process& job = start("run -j 1 --array 1-3 -- hold");
+  await_started(1);
+  job.crash();
+  release();
+  await("the task to end with no coordinator", [&] { return !ended().empty() && processes() == workers(); });
+  EXPECT_EQ(tally(succeed("cancel --json").json()), "cancelled: 1 done, 2 waiting");
+}
+
 TEST_F(Control, ADetachedJobCanBeReadAndCancelled) {
   const Ran ran = start_mixed_job("--detach").wait();
   EXPECT_EQ(ran.status, 0);

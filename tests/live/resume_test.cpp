@@ -180,6 +180,15 @@ TEST_F(Resume, AfterACrashRunningTasksGoOnAndNothingIsLaunchedTwice) {
   EXPECT_EQ(lines_of(succeed("logs").out), numbers(1, 5));
 }
 
+TEST_F(Resume, AfterACrashFailedAlsoRerunsAFailureThatAWorkerHeld) {
+  Process& job = start("run -- 'hold 1; test $LIMBER_ATTEMPT = 2'");
+  await_started(1);
+  job.crash();
+  release();
+  await("the task to end with no coordinator", [&] { return !ended().empty(); });
+  EXPECT_EQ(tally(succeed("resume --failed --json").json()), "done: 1 done");
+}
+
 TEST_F(Resume, AfterACrashBootingWorkersAreAdopted) {
   write_pool("cpus: 1, max: 9, boot: 1s");
   Process& job = start("run --array 1-3 -- hold");

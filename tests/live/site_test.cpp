@@ -254,8 +254,22 @@ TEST_F(Site, AKilledWorkerTakesItsTaskWithItAndCostsNoRetry) {
   EXPECT_THAT(job.err(), HasSubstr("worker w1 was lost"));
 }
 
+TEST_F(Site, AJobThatFindsNoFreePortIsNotKept) {
+  Process& first = start("run -- hold 1");
+  await_started(1);
+  const std::string port =
+      lines_of(shell(R"(sed -n 's/^port //p' "$LIMBER_STATE/jobs/1/worker.ticket")").out).at(0);
+  write("limber.site.yaml", "{pools: {here: {provider: local}}, coordinator: {ports: " + port + "}}");
+  const Ran second = limber("run -- true");
+  EXPECT_EQ(second.status, 2);
+  EXPECT_THAT(second.err, HasSubstr(port));
+  EXPECT_EQ(status().at("job"), "1");
+  release();
+  EXPECT_EQ(first.wait().status, 0);
+}
+
 TEST_F(Site, ATaskThatKeepsKillingItsWorkerFails) {
-  const Ran ran = limber("run -- 'kill -KILL $PPID'");
+  const Ran ran = limber("run -- 'kill -KILL $PPID; sleep 600'");
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.err, HasSubstr("command[1] failed: lost its worker"));
 }

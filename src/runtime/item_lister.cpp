@@ -3,6 +3,14 @@
 #include "formats/item_files.hpp"
 
 namespace limber::runtime {
+namespace {
+
+Result<StepItems> checked(const Step& step, const StepItems& known) {
+  LIMBER_TRY(formats::check_items(step, *known.items));
+  return known;
+}
+
+}  // namespace
 
 void ItemLister::list(const effect::ListItems& wanted) {
   queue_.push_back(wanted);
@@ -18,9 +26,8 @@ void ItemLister::list_first() {
 
   const auto work = [wanted, known, job = job_.job, key = job_.keys[wanted.step]](store::Journal& journal) {
     const Step& step = job->steps[wanted.step];
-    const Result<StepItems> loaded = known.items
-                                         ? formats::check_items(step, *known.items).map([&] { return known; })
-                                         : load_items(wanted.job, step, &journal);
+    const Result<StepItems> loaded =
+        known.items ? checked(step, known) : load_items(wanted.job, step, &journal);
     if (!loaded) {
       return Listed{.event = {wanted.job, wanted.step, fail(loaded.error())}};
     }

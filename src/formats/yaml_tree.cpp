@@ -30,6 +30,8 @@ constexpr std::string_view kUnclosed = kLastLine.substr(0, 10);
 /// Without this before it, yaml-cpp holds every token of a JSON file in case the whole turns out to be a key.
 constexpr std::string_view kJsonLead = "--- ";
 
+constexpr std::string_view kUseAnItemFile = "put long lists in a file of their own, with each: {lines: FILE}";
+
 /// The size of a node with its aliases written out.
 struct Extent {
   std::size_t nodes = 0;
@@ -198,7 +200,7 @@ class TreeBuilder final : public YAML::EventHandler {
       refuse_at(offset,
                 fmt::format("with its aliases written out, the file has more than {} or {} of text",
                             count_text(limits::kYamlNodes, "value"), size_text(limits::kYamlFile)),
-                "put long lists in a file of their own, with each: {lines: FILE}");
+                std::string(kUseAnItemFile));
     }
   }
 
@@ -306,6 +308,19 @@ void check_brackets(const Source& source) {
   }
 }
 
+/// Parsing that many values takes seconds, and counting what separates them does not.
+void check_separators(const Source& source) {
+  const std::string_view text = source.text();
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if ((text[at] == ',' || text[at] == '\n') && ++count > limits::kYamlNodes) {
+      refuse(source.place(at),
+             fmt::format("the file has more than {} lines and commas", count_text(limits::kYamlNodes)),
+             std::string(kUseAnItemFile));
+    }
+  }
+}
+
 bool is_json(std::string_view text) {
   return text.starts_with('{') && trimmed(text.substr(1)).starts_with('"');
 }
@@ -314,6 +329,7 @@ bool is_json(std::string_view text) {
 
 YamlNodes parse_yaml(const Source& source) {
   check_characters(source);
+  check_separators(source);
   check_brackets(source);
   const std::string_view body = trimmed(source.text());
   std::string text(body.starts_with('{') || body.starts_with('[') ? kJsonLead : "");

@@ -317,6 +317,10 @@ TEST(JobFile, RefusesWhatIsPastTheLimits) {
       {bomb, ":7:8" + too_much},
       {"a: &a " + repeated("x", 100'000) + "\nb: [" + repeated("*a,", 200) + "]", ":2:503" + too_much},
       {"a: &a x\nb: [" + repeated("*a,", 10'001) + "]", ":2:30005: the file has more than 10,000 aliases"},
+      {"- [" + repeated("1,", limits::kYamlNodes + 1) + "]",
+       ":1:4000005: the file has more than 2,000,000 lines and commas; put long lists in a file of their "
+       "own, "
+       "with each: {lines: FILE}"},
       {"a: &a [*a]", ":1:8: this alias stands inside the value that it names"},
       {"a: " + repeated("[", 40) + repeated("]", 40), ":1:35: this is nested more than 32 levels deep"},
       {repeated("- ", 100'000), ":1:65: this is nested more than 32 levels deep"},

@@ -110,6 +110,26 @@ Result<> refuse_mixtures(const store::Settings& settings) {
   return {};
 }
 
+Result<> append_item(std::vector<std::string>& command) {
+  if (has_placeholder(item_text(command), {.fields = 2})) {
+    tell("limber: {1} and {2} apply only with several sources, so they are left alone; with one, write {}\n");
+  }
+  if (command.size() > 1) {
+    command.emplace_back("{}");
+    return {};
+  }
+  // After a line end or one of these, the item would be a command of its own.
+  std::string& script = command.front();
+  script.erase(script.find_last_not_of(" \t\r\n") + 1);
+  if (script.empty() ||
+      (std::string_view(";&|(").find(script.back()) != std::string_view::npos && !script.ends_with("\\;"))) {
+    return fail("an item that is appended to this command would be run as a program",
+                "write {} where the item goes");
+  }
+  script += " {}";
+  return {};
+}
+
 Result<> set_command(Recipe& recipe, std::vector<std::string> command, std::size_t fields) {
   recipe.form = command.size() == 1 ? Recipe::Form::kShell : Recipe::Form::kDirect;
   if (fields == 0 && std::ranges::count(command, "{}") > 0) {
@@ -118,13 +138,7 @@ Result<> set_command(Recipe& recipe, std::vector<std::string> command, std::size
   }
   const auto takes_item = [&](const std::string& word) { return has_placeholder(word, {.fields = fields}); };
   if (fields > 0 && std::ranges::none_of(command, takes_item)) {
-    if (recipe.form == Recipe::Form::kShell) {
-      // After a line end, the item would be a command of its own.
-      command.front().erase(command.front().find_last_not_of(" \t\r\n") + 1);
-      command.front() += " {}";
-    } else {
-      command.emplace_back("{}");
-    }
+    LIMBER_TRY(append_item(command));
   }
   recipe.run = std::move(command);
   return {};

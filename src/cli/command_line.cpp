@@ -113,6 +113,11 @@ class Parser {
     if (has_command && command->get_name() != "run") {
       return fail(fmt::format("`{}` takes no command after --", program()));
     }
+    for (const char* source : {"--each-line", "--array", "--commands"}) {
+      if (command->get_name() == "run" && command->count(source) > 1) {
+        return fail(fmt::format("{} is given twice", source), "give it once; several ::: multiply");
+      }
+    }
     return actions_.at(command->get_name())(arguments_);
   }
 
@@ -195,6 +200,10 @@ class Parser {
     if (std::ranges::count(kLaterOptions, option) > 0 ||
         (lacks_command && std::ranges::count(kLaterCommands, word) > 0)) {
       return fail(fmt::format("`{}` is not supported yet", option));
+    }
+    if (!lacks_command && !app_.remaining().empty() && word.starts_with('-')) {
+      return fail(fmt::format("{} stands before the command", printable(option)),
+                  fmt::format("put options after `{}`", program()));
     }
     if (command.get_name() == "run" && (!word.starts_with('-') || std::ranges::count(leftovers, ":::") > 0)) {
       return fail(fmt::format(R"(unexpected "{}")", printable(word)),

@@ -98,8 +98,8 @@ std::vector<std::string> cautions_for(const Job& job, const Site& site, const po
     most += pool.max;
   }
   if (policy.workers_wanted() > most) {
-    cautions.push_back(fmt::format("the policy is {}, but the site's `max` allows only {}", policy.name(),
-                                   count_text(most, "worker")));
+    cautions.push_back(fmt::format("the policy is {}, but the pools allow only {}; see `max` in a site file",
+                                   policy.name(), count_text(most, "worker")));
   }
   return cautions;
 }

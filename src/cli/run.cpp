@@ -67,6 +67,17 @@ Result<std::optional<StepIndex>> step_named(const Job& job, const std::string& n
   return fail(fmt::format(R"(--from: the job has no step "{}")", printable(name)), suggestion(name, names));
 }
 
+Result<> refuse_tracing_over_input(const std::string& trace, const store::Settings& settings) {
+  for (const char* key : {setting::kJobFile, setting::kSite, setting::kEachLine, setting::kCommands}) {
+    if (std::error_code ignored;
+        settings.contains(key) && fs::equivalent(trace, path_of(settings, key), ignored)) {
+      return fail(fmt::format("--trace: {} is one of the job's inputs", printable(trace)),
+                  "name another file");
+    }
+  }
+  return {};
+}
+
 Result<Prepared> prepare(const Arguments& arguments, store::Settings settings, Tenancy* resumed) {
   const JobId id = resumed != nullptr ? resumed->folder.id : JobId{};
   StoredItems stored;
@@ -88,6 +99,7 @@ Result<Prepared> prepare(const Arguments& arguments, store::Settings settings, T
   LIMBER_TRY(items);
   const auto from = step_named(*resolved->job, arguments.from);
   LIMBER_TRY(from);
+  LIMBER_TRY(refuse_tracing_over_input(arguments.trace, settings));
   auto trace = TraceFile::open(arguments.trace, resumed != nullptr);
   LIMBER_TRY(trace);
   return Prepared{.settings = std::move(settings),
@@ -147,7 +159,8 @@ std::vector<std::string> outdated_steps(const Job& job, const JobStatus& before,
   };
   std::vector<std::string> outdated;
   for (StepIndex index = 0; index < job.steps.size(); ++index) {
-    if (earlier[after.steps[index].key].done > 0 && std::ranges::any_of(job.steps[index].after, did_more)) {
+    if (earlier[after.steps[index].key].done > 0 && after.steps[index].tasks.done > 0 &&
+        std::ranges::any_of(job.steps[index].after, did_more)) {
       outdated.push_back(job.steps[index].name);
     }
   }

@@ -13,7 +13,7 @@ Result<TraceFile> TraceFile::open(const std::string& path, bool append) {
   TraceFile trace;
   if (!path.empty()) {
     trace.path_ = path;
-    trace.file_.open(path, append ? std::ios::app : std::ios::trunc);
+    trace.file_.open(path, append || path.starts_with("/dev/") ? std::ios::app : std::ios::trunc);
     if (!trace.file_) {
       return fail(fmt::format("--trace: cannot write {}: {}", printable(path), std::strerror(errno)));
     }

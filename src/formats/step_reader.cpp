@@ -88,6 +88,10 @@ Each read_each(const Value& value) {
     }
     return shared_items(source.checked(parse_range(source.text())));
   }
+  if (source.key() == "glob" && ("/" + source.path() + "/").find("/**/") != std::string::npos) {
+    source.refuse("a glob does not search folders with **",
+                  "write a * for each level, or list the files with find and use {lines: FILE}");
+  }
   const auto file_kind = source.key() == "csv" ? ItemFile::Kind::kCsv : ItemFile::Kind::kLines;
   return ItemFile{.kind = source.key() == "glob" ? ItemFile::Kind::kGlob : file_kind, .path = source.path()};
 }

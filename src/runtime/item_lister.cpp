@@ -27,7 +27,7 @@ void ItemLister::list_first() {
   const auto work = [wanted, known, job = job_.job, key = job_.keys[wanted.step]](store::Journal& journal) {
     const Step& step = job->steps[wanted.step];
     const Result<StepItems> loaded =
-        known.items ? checked(step, known) : load_items(wanted.job, step, &journal);
+        known.items ? checked(step, known) : load_items(wanted.job, *job, wanted.step, &journal);
     if (!loaded) {
       return Listed{.event = {wanted.job, wanted.step, fail(loaded.error())}};
     }

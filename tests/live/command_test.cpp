@@ -19,6 +19,22 @@ using ::testing::Not;
 
 class Command : public Live {};
 
+TEST_F(Command, RefusesWhatWouldLoseItemsOrFiles) {
+  write("items", "a\n");
+  write("deep.yaml", "steps: {s: {each: {glob: 'in/**/*.txt'}, run: echo}}");
+  for (const auto& [arguments, cause] :
+       {std::pair{"run --array 1-2 --array 3-4 -- echo", "--array is given twice"},
+        {"run --trace items --each-line items -- echo", "one of the job's inputs"},
+        {"run -- 'echo a;' ::: x", "would be run as a program"},
+        {"run deep.yaml", "does not search folders with **"},
+        {"--json status", "--json stands before the command"}}) {
+    const Ran ran = limber(arguments);
+    EXPECT_EQ(ran.status, 2) << arguments;
+    EXPECT_THAT(ran.err, HasSubstr(cause));
+  }
+  EXPECT_EQ(read("items"), "a\n");
+}
+
 TEST_F(Command, EveryFormRunsItsItems) {
   write("list", "a b\n\n007\n");
   write("windows",

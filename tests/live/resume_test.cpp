@@ -161,6 +161,36 @@ steps:
   EXPECT_EQ(tally(status()), "done: 4 done");
 }
 
+class PartlyConsumedGlob : public Resume {
+ protected:
+  PartlyConsumedGlob() {
+    for (const char* name : {"a.in", "b.in", "c.in"}) {
+      write(name, "");
+    }
+    write("job.yaml", R"(
+steps:
+  eat: {each: {glob: "*.in"}, run: "hold {}; mv {} {.}.out"}
+  next: {after_each: eat, run: "note {.}.out"}
+)");
+  }
+};
+
+TEST_F(PartlyConsumedGlob, KeepsWhatWasConsumedAndDropsWhatWasRemoved) {
+  interrupt(start("run job.yaml -j 1"), 1);
+  std::filesystem::remove(path("c.in"));
+  EXPECT_THAT(resume(), UnorderedElementsAre("a.out", "b.in", "b.out"));
+  EXPECT_EQ(tally(status()), "done: 4 done");
+}
+
+TEST_F(PartlyConsumedGlob, KeepsWhatWasConsumedWhileTheCoordinatorWasDown) {
+  Process& job = start("run job.yaml -j 1");
+  await_started(1);
+  job.crash();
+  release();
+  await("the file to be consumed", [&] { return exists("a.out"); });
+  EXPECT_EQ(tally(succeed("resume --json").json()), "done: 6 done");
+}
+
 TEST_F(Resume, AfterACrashRunningTasksGoOnAndNothingIsLaunchedTwice) {
   write_pool("cpus: 1, max: 3");
   Process& job = start("run --array 1-5 -- 'hold {}; echo {}'");

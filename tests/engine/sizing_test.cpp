@@ -1,4 +1,4 @@
-// How many workers there are: policies, the arbiter and the bill. Numbered scenarios keep their numbers.
+// How many workers there are: policies, the arbiter and the bill.
 
 #include <gmock/gmock.h>
 

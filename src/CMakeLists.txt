@@ -2,20 +2,22 @@
 limber_layer(model)
 target_link_libraries(limber_model PUBLIC tl::expected)
 target_compile_definitions(limber_model PUBLIC LIMBER_VERSION="${PROJECT_VERSION}")
-limber_layer(scheduling USES model LINKS fmt::fmt)
+limber_layer(estimate USES model)
+limber_layer(scheduling USES model estimate LINKS fmt::fmt)
 limber_layer(fleet USES model LINKS fmt::fmt)
-limber_layer(policy USES model LINKS fmt::fmt)
+limber_layer(policy USES model estimate LINKS fmt::fmt)
 limber_layer(engine USES model scheduling fleet policy LINKS fmt::fmt)
 limber_layer(pilot USES model)
 
 # Acting.
+limber_layer(sim USES engine pilot LINKS fmt::fmt)
 limber_layer(formats USES model LINKS fmt::fmt yaml-cpp nlohmann_json::nlohmann_json ${CSV_LIBRARY})
 limber_layer(store USES model LINKS fmt::fmt SQLite::SQLite3 ZLIB::ZLIB)
 limber_layer(wire USES model LINKS limber_protocol OpenSSL::SSL Threads::Threads)
 limber_layer(providers USES model LINKS fmt::fmt)
 limber_layer(worker USES pilot wire LINKS CLI11::CLI11)
 limber_layer(runtime USES engine formats store wire providers LINKS fmt::fmt Threads::Threads)
-limber_layer(cli USES runtime LINKS fmt::fmt CLI11::CLI11)
+limber_layer(cli USES runtime sim LINKS fmt::fmt CLI11::CLI11)
 
 add_library(limber_protocol STATIC wire/protocol.proto)
 protobuf_generate(TARGET limber_protocol IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR}

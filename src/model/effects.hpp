@@ -1,12 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "model/events.hpp"
 #include "model/notices.hpp"
+#include "model/search.hpp"
 
 namespace limber {
 
@@ -50,6 +52,11 @@ struct ListItems {
   SharedItems items;
 };
 
+/// Off the path of dispatch. Answered by event::SearchEnded; only one is out at a time.
+struct RunSearch {
+  std::shared_ptr<Search> search;
+};
+
 /// Its status is final.
 struct EndJob {
   JobId job{};
@@ -58,7 +65,7 @@ struct EndJob {
 }  // namespace effect
 
 using Effect = std::variant<effect::Send, effect::CloseLink, effect::Launch, effect::ListMachines,
-                            effect::Terminate, effect::ListItems, effect::EndJob>;
+                            effect::Terminate, effect::ListItems, effect::RunSearch, effect::EndJob>;
 
 struct Effects {
   std::vector<Effect> at_once;

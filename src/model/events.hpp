@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/experience.hpp"
 #include "model/job.hpp"
 #include "model/machines.hpp"
 #include "model/messages.hpp"
@@ -32,7 +33,24 @@ struct JobSubmitted {
   Duration elapsed_before{};
   /// `resume --failed`: a failure that a worker has kept from before is no result either.
   bool reruns_failed = false;
+  Goal goal;
+  /// Null on a first run.
+  std::shared_ptr<const Experience> experience;
 };
+
+struct GoalChanged {
+  JobId job{};
+  Goal goal;
+};
+
+/// A `min` above it is lowered with it.
+struct MaxChanged {
+  PoolIndex pool = 0;
+  int max = 0;
+};
+
+/// The answer to effect::RunSearch.
+struct SearchEnded {};
 
 /// The answer to effect::ListItems. The listing is on disk.
 struct ItemsListed {
@@ -77,6 +95,7 @@ struct TerminationFailed {
 
 using Event =
     std::variant<event::Tick, event::JobSubmitted, event::ItemsListed, event::StopAsked, event::Heard,
-                 event::LinkClosed, event::Launched, event::MachinesListed, event::TerminationFailed>;
+                 event::LinkClosed, event::Launched, event::MachinesListed, event::TerminationFailed,
+                 event::GoalChanged, event::MaxChanged, event::SearchEnded>;
 
 }  // namespace limber

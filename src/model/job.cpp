@@ -18,4 +18,9 @@ Problem Step::problem_at(const std::string& key, std::string cause, std::string 
   return problem;
 }
 
+std::string Job::task_name(StepIndex step, Position position) const {
+  return graph ? item_text(std::get<SharedItems>(steps[step].each)->at(position))
+               : limber::task_name(steps[step].name, position);
+}
+
 }  // namespace limber

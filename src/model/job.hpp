@@ -7,9 +7,11 @@
 #include <variant>
 #include <vector>
 
+#include "model/goal.hpp"
 #include "model/ids.hpp"
 #include "model/items.hpp"
 #include "model/problem.hpp"
+#include "model/task_graph.hpp"
 #include "model/units.hpp"
 
 namespace limber {
@@ -100,6 +102,16 @@ struct Job {
   std::optional<int> max_parallel;
   /// Nothing new starts once this many tasks have failed.
   std::optional<int> halt_after;
+  /// As in the file. The engine is given a Goal, which options and `limber set` have had their say in.
+  std::optional<Deadline> deadline;
+  std::optional<Money> budget;
+  Prefer prefer = Prefer::kPerformance;
+  /// Where there is one, no step has a parent, every step's items are given, and each item is its task's
+  /// name. Steps may then share a name, since the tasks of one Step all need the same.
+  std::shared_ptr<const TaskGraph> graph;
+
+  /// `dock[7]`, or the name that its record gave it.
+  std::string task_name(StepIndex step, Position position) const;
 };
 
 }  // namespace limber

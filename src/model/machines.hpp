@@ -16,7 +16,16 @@ struct Accepted {
 };
 /// Certainly nothing was started.
 struct Refused {
+  enum class Kind {
+    kFault,
+    /// The site allows no more than it has just now: a quota, or a limit on queued jobs.
+    kCeiling,
+    /// It has no machine of this type just now.
+    kNoCapacity,
+  };
+
   std::string why;
+  Kind kind = Kind::kFault;
 };
 /// Something may have been started. Only a listing can tell.
 struct Unknown {

@@ -119,6 +119,8 @@ struct Hello {
   Resources size;
   /// Running, or ended and not yet acknowledged, in the order that they started.
   std::vector<Attempt> held;
+  /// How long it can still run tasks, if its machine has a walltime or is being taken back.
+  std::optional<Duration> life_left;
 
   bool operator==(const Hello&) const = default;
 };
@@ -147,6 +149,13 @@ struct Leaving {
   bool operator==(const Leaving&) const = default;
 };
 
+/// Its machine is being taken back. Tasks can run for this long; then it leaves.
+struct Expiring {
+  Duration life_left{};
+
+  bool operator==(const Expiring&) const = default;
+};
+
 struct Heartbeat {
   bool operator==(const Heartbeat&) const = default;
 };
@@ -154,6 +163,6 @@ struct Heartbeat {
 }  // namespace report
 
 using Report = std::variant<report::Hello, report::Finished, report::GaveBack, report::Drained,
-                            report::Leaving, report::Heartbeat>;
+                            report::Leaving, report::Expiring, report::Heartbeat>;
 
 }  // namespace limber

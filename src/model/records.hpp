@@ -65,7 +65,21 @@ struct WorkerRecord {
   std::string why_ended;
 };
 
-using Record = std::variant<AttemptRecord, WorkerRecord>;
+/// One change of a pool's size, or of what the job is held to, for `limber why`.
+struct DecisionRecord {
+  JobId job{};
+  Time when;
+  /// Empty where no pool changed.
+  std::string pool;
+  int change = 0;
+  /// Workers booting or ready, afterwards.
+  int size = 0;
+  std::string why;
+
+  bool operator==(const DecisionRecord&) const = default;
+};
+
+using Record = std::variant<AttemptRecord, WorkerRecord, DecisionRecord>;
 
 /// What earlier attempts left to a task that has no result yet.
 struct Setbacks {
@@ -90,6 +104,8 @@ struct Listing {
   std::map<Position, Setbacks> setbacks;
   /// The mean wall time of the tasks that are done.
   std::optional<Duration> mean_wall;
+  /// What each task reads, by position, or empty. A size counts as known only once its task is ready.
+  std::vector<Bytes> input_sizes;
 
   Serial serial_at(Position position) const { return serials.empty() ? position : serials[position]; }
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/goal.hpp"
 #include "model/ids.hpp"
 #include "model/records.hpp"
 #include "model/units.hpp"
@@ -13,7 +14,14 @@
 namespace limber {
 
 /// The numbers are stored in journals.
-enum class JobState { kRunning = 0, kDone = 1, kFailed = 2, kInterrupted = 3, kCancelled = 4 };
+enum class JobState {
+  kRunning = 0,
+  kDone = 1,
+  kFailed = 2,
+  kInterrupted = 3,
+  kCancelled = 4,
+  kOverBudget = 5
+};
 
 /// A step whose items are not yet known counts as one task.
 struct TaskCounts {
@@ -76,9 +84,18 @@ struct JobStatus {
   /// Time with a coordinator, over the first run and each `resume`.
   Duration elapsed{};
   Bill bill;
+  Goal goal;
+  /// Whether its last task ended in time. Nothing without a deadline, or while it still may.
+  std::optional<bool> deadline_met;
+  /// Once its budget has stopped it, and if its durations are known: what the cheapest finish would add to
+  /// the bill, and the whole budget that would allow that.
+  std::optional<Money> cost_to_finish;
+  std::optional<Money> budget_to_finish;
 
   // Known only while a coordinator runs, and not stored.
   std::optional<Duration> time_left;
+  /// The whole bill, as the policy foresees it.
+  std::optional<Money> expected_cost;
   std::vector<PoolStatus> pools;
 
   TaskCounts tasks() const {

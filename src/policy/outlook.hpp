@@ -39,7 +39,15 @@ struct PoolView {
   int room = 0;
   /// Its launches keep coming to nothing.
   bool is_failing = false;
+  /// From request to ready: the mean, and the standard deviation.
   Duration boot{};
+  Duration boot_deviation{};
+  /// By place in Pool::types: not one that was out of capacity a short while ago.
+  std::vector<bool> offers;
+  /// The budget sets aside a worker's cost until `lease_reserve` from now, and while it boots at least until
+  /// that long after `boot_reserve` from its request.
+  Duration lease_reserve{};
+  Duration boot_reserve{};
 };
 
 struct RunningTask {

@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "model/priorities.hpp"
 #include "model/problem.hpp"
+#include "model/search.hpp"
 #include "policy/outlook.hpp"
 
 namespace limber::policy {
@@ -31,6 +33,21 @@ struct Proposal {
   std::vector<Release> releases;
   /// When the answer may differ although nothing has happened.
   Time review_at = kNever;
+  /// Busy workers that are to get no new task until the next proposal, so that they may empty.
+  std::vector<WorkerId> resting;
+  /// Only for jobs whose order changes.
+  std::vector<Priorities> priorities;
+  /// For the user and for `limber why`, each said once.
+  std::vector<std::string> warnings;
+  /// To be run; then the policy is told, and asked again at once.
+  std::shared_ptr<Search> search;
+};
+
+/// How a policy foresees that the work will end.
+struct Prospect {
+  Time ends;
+  /// The whole bill.
+  Money cost;
 };
 
 /// Proposes how many workers there are. The arbiter has the last word.
@@ -43,6 +60,8 @@ class Policy {
   /// The size that it aims at whatever the work, or 0.
   virtual int workers_wanted() const { return 0; }
   virtual Proposal propose(const Outlook& outlook) = 0;
+  virtual void on_search_ended() {}
+  virtual std::optional<Prospect> prospect() const { return std::nullopt; }
 };
 
 std::unique_ptr<Policy> default_policy();

@@ -105,6 +105,18 @@ Bytes most_memory_for(const Step& step, const Site& site) {
   return most;
 }
 
+std::vector<PoolWalltime> walltimes_for(const Step& step, const Site& site) {
+  const auto holds_task = [&step](const MachineType& type) { return type.size.holds(step.needs); };
+  std::vector<PoolWalltime> walltimes;
+  for (PoolIndex index = 0; index < site.pools.size(); ++index) {
+    const Pool& pool = site.pools[index];
+    if (pool.max > 0 && allows(step, pool.name) && std::ranges::any_of(pool.types, holds_task)) {
+      walltimes.push_back({index, pool.walltime.value_or(Duration::max())});
+    }
+  }
+  return walltimes;
+}
+
 Result<> check_fit(const Job& job, const Site& site) {
   for (const Step& step : job.steps) {
     LIMBER_TRY(check_pool_names(step, site));

@@ -1,19 +1,19 @@
 #include "scheduling/scheduler.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "scheduling/verdict.hpp"
+#include "model/quantities.hpp"
+#include "scheduling/walltime.hpp"
 
 namespace limber::scheduling {
 namespace {
 
 constexpr int kEpochShift = 40;
 
-/// A lane holds about this much work beyond its running task, so a task that lasts longer is never
-/// prefetched.
-constexpr Duration kPrefetchHorizon = 25ms;
-constexpr std::int64_t kMostPrefetched = 64;
+constexpr int kMostWalltimesOutlasted = 3;
 
 notice::TaskStarted start_of(const Assignment& assignment) {
   return {.task = assignment.task, .worker = assignment.worker, .attempt = assignment.attempt.number};
@@ -31,9 +31,9 @@ Workflow& Scheduler::add_job(const event::JobSubmitted& submitted, const Site& s
   return workflows_.try_emplace(submitted.id, submitted, site).first->second;
 }
 
-std::vector<AttemptId> Scheduler::attach(WorkerId worker, PoolIndex pool, Resources size,
+std::vector<AttemptId> Scheduler::attach(WorkerId worker, PoolIndex pool, const MachineType& type,
                                          const std::vector<Attempt>& held, Time now, Effects& effects) {
-  slots_.add(worker, pool, size, now);
+  slots_.add(worker, pool, type, now);
   detach(worker);
   std::set<AttemptId> unmatched;
   for (const Attempt& attempt : held) {
@@ -71,7 +71,16 @@ void Scheduler::detach(WorkerId worker) {
   std::erase_if(unwanted_, [&](const auto& entry) { return entry.second == worker; });
 }
 
-void Scheduler::remove_worker(WorkerId worker, const Outcome& outcome, Time now, Effects& effects) {
+Time Scheduler::admit_arrivals(Time now) {
+  Time next = kNever;
+  for (auto& [id, workflow] : workflows_) {
+    next = std::min(next, workflow.admit_arrivals(now));
+  }
+  return next;
+}
+
+void Scheduler::remove_worker(WorkerId worker, const Outcome& outcome, Blame blame, Time now,
+                              Effects& effects) {
   detach(worker);
   // From the back, so that no prefetched task is taken to have started.
   const std::vector<Assignment> held = assignments_on(worker);
@@ -81,41 +90,17 @@ void Scheduler::remove_worker(WorkerId worker, const Outcome& outcome, Time now,
       put_back(*assignment, now, effects);
     } else {
       Outcome ending = outcome;
-      ending.usage.wall = now - lane.started;
-      conclude(*assignment, ending, now, effects);
+      ending.usage.wall =
+          std::clamp(slots_.at(worker).ends_at, lane.started, std::max(now, lane.started)) - lane.started;
+      if (blame == Blame::kNotTheTasks) {
+        cut_off(*assignment, ending, blame, now, effects);
+      } else {
+        // It may have died long before it was missed, so this says little of the task's length.
+        conclude(*assignment, ending, judge_attempt(*assignment, ending, blame), now, effects);
+      }
     }
   }
   slots_.remove(worker);
-}
-
-std::vector<Assignment> Scheduler::place(Time now, Effects& effects) {
-  if (!unwanted_.empty()) {
-    return {};
-  }
-  std::vector<Workflow*> hungry;
-  for (auto& [id, workflow] : workflows_) {
-    if (!workflow.is_closed() && !workflow.ready_steps().empty()) {
-      hungry.push_back(&workflow);
-    }
-  }
-  // A lane that is kept full never frees its slot for another job.
-  const bool may_prefetch = hungry.size() == 1;
-
-  std::vector<Assignment> placed;
-  while (!hungry.empty() && slots_.has_room()) {
-    const auto hungriest = std::ranges::min_element(hungry, {}, &Workflow::cpus_in_use);
-    if (const auto assignment = place_one(**hungriest, now, effects)) {
-      placed.push_back(*assignment);
-    } else {
-      hungry.erase(hungriest);
-    }
-  }
-  for (const auto& [worker, lane] : std::exchange(moving_lanes_, {})) {
-    if (may_prefetch) {
-      prefetch(worker, lane, now, effects, placed);
-    }
-  }
-  return placed;
 }
 
 void Scheduler::finished(WorkerId worker, const report::Finished& report, Time now, Effects& effects) {
@@ -124,13 +109,10 @@ void Scheduler::finished(WorkerId worker, const report::Finished& report, Time n
     const auto found = std::ranges::find(lane->assigned, report.attempt.id,
                                          [](const Assignment& one) { return one.attempt.id; });
     if (found != lane->assigned.end()) {
-      moving_lanes_.emplace(worker, report.attempt.lane);
-      Outcome outcome = report.outcome;
-      if (outcome.ending == Ending::kStopped && !workflow(found->task.job).is_closed()) {
-        outcome.ending = Ending::kWorkerLost;
-        outcome.detail = "it was told to end";
+      if (lane->assigned.size() > 1) {
+        moving_lanes_.emplace(worker, report.attempt.lane);
       }
-      conclude(Assignment{*found}, outcome, now, effects);
+      on_ended(Assignment{*found}, report.outcome, now, effects);
       return;
     }
   }
@@ -185,89 +167,6 @@ std::int64_t Scheduler::failures(JobId job) const {
   return found == failures_.end() ? 0 : found->second;
 }
 
-std::optional<Assignment> Scheduler::place_one(Workflow& workflow, Time now, Effects& effects) {
-  const auto& ready = workflow.ready_steps();
-  for (auto entry = ready.begin(); entry != ready.end() && workflow.room() > 0;) {
-    const StepIndex step = entry->second;
-    const StepRun& run = workflow.step(step);
-    if (!slots_.fullest_that_holds(workflow.job().steps[step].needs, false, run.pools)) {
-      entry = ready.lower_bound({run.next_unlike_rank, 0});
-    } else if (const auto assignment = place_from(workflow, step, now, effects)) {
-      return assignment;
-    } else {
-      ++entry;
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Assignment> Scheduler::place_from(Workflow& workflow, StepIndex step, Time now,
-                                                Effects& effects) {
-  for (const auto& [wants, queue] : workflow.tasks(step).queues()) {
-    if (queue.size == 0 || workflow.room(step) == 0) {
-      continue;
-    }
-    const Resources needs{.cpus = workflow.job().steps[step].needs.cpus, .memory = wants.memory};
-    if (const auto worker = slots_.fullest_that_holds(needs, wants.is_suspect, workflow.step(step).pools)) {
-      const Assignment assignment = next_assignment(workflow, step, wants, *worker, std::nullopt);
-      push(assignment, now, effects);
-      moving_lanes_.emplace(*worker, assignment.attempt.lane);
-      return assignment;
-    }
-  }
-  return std::nullopt;
-}
-
-void Scheduler::prefetch(WorkerId worker, AttemptId lane_id, Time now, Effects& effects,
-                         std::vector<Assignment>& placed) {
-  const Lane* lane = slots_.lane(worker, lane_id);
-  if (lane == nullptr || !slots_.workers().at(worker).is_open) {
-    return;
-  }
-  const Assignment running = lane->running();
-  Workflow& flow = workflow(running.task.job);
-  const StepIndex step = running.task.step;
-  const auto measured = flow.step(step).measured;
-  // A worker cannot know of a failure elsewhere, so `--halt` is exact only without prefetch. And a lane that
-  // an earlier coordinator opened may be beyond today's limits.
-  if (!measured || flow.is_closed() || flow.job().halt_after || is_from_earlier_epoch(lane_id)) {
-    return;
-  }
-  const std::int64_t depth = std::min(kPrefetchHorizon / std::max(*measured, Duration{1}), kMostPrefetched);
-  // Topping up only a lane that is half empty makes fewer, larger messages.
-  if (std::ssize(lane->assigned) > 1 + depth / 2) {
-    return;
-  }
-  const Wants wants{.memory = running.attempt.reserved.memory};
-  const auto is_next_in_line = [&] {
-    if (flow.ready_steps().empty() || flow.ready_steps().begin()->second != step) {
-      return false;
-    }
-    const auto& queues = flow.tasks(step).queues();
-    const auto first = std::ranges::find_if(queues, [](const auto& entry) { return entry.second.size > 0; });
-    return first->first == wants;
-  };
-  while (std::ssize(lane->assigned) <= depth && is_next_in_line()) {
-    placed.push_back(next_assignment(flow, step, wants, worker, lane_id));
-    push(placed.back(), now, effects);
-  }
-}
-
-Assignment Scheduler::next_assignment(Workflow& workflow, StepIndex step, Wants wants, WorkerId worker,
-                                      std::optional<AttemptId> lane) {
-  const Position position = workflow.take(step, wants);
-  const TaskTable& tasks = workflow.tasks(step);
-  const AttemptId id{++last_attempt_};
-  return {.worker = worker,
-          .task = {.job = workflow.id(), .step = step, .position = position},
-          .attempt = {.id = id,
-                      .lane = lane.value_or(id),
-                      .task = {.step = workflow.step(step).key, .serial = tasks.serial_at(position)},
-                      .number = tasks.setbacks(position).attempts + 1,
-                      .reserved = {workflow.job().steps[step].needs.cpus, wants.memory}},
-          .is_suspect = wants.is_suspect};
-}
-
 void Scheduler::push(const Assignment& assignment, Time now, Effects& effects) {
   if (slots_.push(assignment, now)) {
     workflow(assignment.task.job).count_lane(assignment.task.step, +1);
@@ -290,19 +189,62 @@ void Scheduler::put_back(const Assignment& assignment, Time now, Effects& effect
   workflow(assignment.task.job).put_back(assignment.task.step, assignment.task.position);
 }
 
-void Scheduler::conclude(const Assignment& assignment, const Outcome& outcome, Time now, Effects& effects) {
+void Scheduler::on_ended(const Assignment& assignment, const Outcome& outcome, Time now, Effects& effects) {
+  const Workflow& flow = workflow(assignment.task.job);
+  if (outcome.ending != Ending::kStopped || flow.is_closed()) {
+    conclude(assignment, outcome, judge_attempt(assignment, outcome, Blame::kUnknown), now, effects);
+    return;
+  }
+  const WorkerSlots& worker = slots_.at(assignment.worker);
+  Outcome lost = outcome;
+  lost.ending = Ending::kWorkerLost;
+  if (is_expiring(worker, now)) {
+    lost.detail = ends_by_walltime(flow.step(assignment.task.step), worker) ? "its walltime ended"
+                                                                            : "its machine was taken back";
+    cut_off(assignment, lost, Blame::kNotTheTasks, now, effects);
+  } else {
+    lost.detail = "it was told to end";
+    cut_off(assignment, lost, Blame::kUnknown, now, effects);
+  }
+}
+
+void Scheduler::cut_off(const Assignment& assignment, Outcome outcome, Blame blame, Time now,
+                        Effects& effects) {
   const auto [job, step, position] = assignment.task;
   Workflow& flow = workflow(job);
+  const WorkerSlots& worker = slots_.at(assignment.worker);
+  flow.note_cut_off(step, position, worker.length_of(outcome.usage.wall));
+  Judgement judgement = judge_attempt(assignment, outcome, blame);
+  if (blame == Blame::kNotTheTasks && had_whole_walltime(flow.step(step), worker, outcome.usage.wall) &&
+      flow.note_outlasted_walltime(step, position) >= kMostWalltimesOutlasted) {
+    judgement.verdict = Verdict::kFailed;
+    outcome.detail = fmt::format(
+        "it outlasted a whole walltime {} times, and was last stopped after {}; split the task, or raise "
+        "`walltime`",
+        kMostWalltimesOutlasted, duration_text(outcome.usage.wall));
+  }
+  conclude(assignment, outcome, judgement, now, effects);
+}
+
+Judgement Scheduler::judge_attempt(const Assignment& assignment, const Outcome& outcome, Blame blame) const {
+  const auto [job, step, position] = assignment.task;
+  const Workflow& flow = workflows_.at(job);
   const Bytes launchable = flow.step(step).most_memory;
-  Judgement judgement =
-      judge(flow.job().steps[step], assignment.attempt, outcome, flow.tasks(step).setbacks(position),
-            launchable > 0 ? launchable : slots_.workers().at(assignment.worker).size.memory);
+  const Judgement judgement =
+      judge(flow.job().steps[step], assignment.attempt, outcome, blame, flow.tasks(step).setbacks(position),
+            launchable > 0 ? launchable : slots_.at(assignment.worker).size.memory);
 
   if (judgement.verdict == Verdict::kFailed && flow.reruns_failed() &&
       is_from_earlier_epoch(assignment.attempt.id)) {
-    judgement = {.verdict = Verdict::kRerun, .setbacks = {.attempts = assignment.attempt.number}};
+    return {.verdict = Verdict::kRerun, .setbacks = {.attempts = assignment.attempt.number}};
   }
+  return judgement;
+}
 
+void Scheduler::conclude(const Assignment& assignment, const Outcome& outcome, const Judgement& judgement,
+                         Time now, Effects& effects) {
+  const auto [job, step, position] = assignment.task;
+  Workflow& flow = workflow(job);
   const AttemptRecord record{.task = assignment.attempt.task,
                              .number = assignment.attempt.number,
                              .verdict = judgement.verdict,
@@ -318,7 +260,7 @@ void Scheduler::conclude(const Assignment& assignment, const Outcome& outcome, T
     flow.put_back(step, position, judgement.setbacks);
     return;
   }
-  flow.finish(step, position, outcome);
+  flow.finish(step, position, outcome.ok(), slots_.at(assignment.worker).length_of(outcome.usage.wall));
   if (judgement.verdict == Verdict::kFailed) {
     ++failures_[job];
   }
@@ -326,8 +268,8 @@ void Scheduler::conclude(const Assignment& assignment, const Outcome& outcome, T
 
 std::vector<Assignment> Scheduler::assignments_on(WorkerId worker) const {
   std::vector<Assignment> all;
-  if (const auto slots = slots_.workers().find(worker); slots != slots_.workers().end()) {
-    for (const auto& [id, lane] : slots->second.lanes) {
+  if (const WorkerSlots* slots = slots_.find(worker)) {
+    for (const auto& [id, lane] : slots->lanes) {
       all.insert(all.end(), lane.assigned.begin(), lane.assigned.end());
     }
   }

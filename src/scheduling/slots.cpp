@@ -1,52 +1,116 @@
 #include "scheduling/slots.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace limber::scheduling {
+namespace {
 
-void Slots::add(WorkerId worker, PoolIndex pool, Resources size, Time now) {
-  workers_.try_emplace(worker, WorkerSlots{.pool = pool, .size = size, .free = size, .idle_since = now});
-}
+constexpr WorkerId kLastWorker{std::numeric_limits<std::uint32_t>::max()};
 
-void Slots::set_open(WorkerId worker, bool is_open) {
-  if (const auto found = workers_.find(worker); found != workers_.end()) {
-    unlist(worker, found->second);
-    found->second.is_open = is_open;
-    list(worker, found->second);
+}  // namespace
+
+void Slots::add(WorkerId worker, PoolIndex pool, const MachineType& type, Time now) {
+  const auto [entry, is_new] =
+      workers_.try_emplace(worker, WorkerSlots{.pool = pool,
+                                               .size = type.size,
+                                               .free = type.size,
+                                               .speed_thousandths = type.speed_thousandths,
+                                               .joined = now,
+                                               .idle_since = now});
+  if (is_new) {
+    by_id_[worker] = &entry->second;
+    ++pools_[pool].workers;
   }
 }
 
-void Slots::remove(WorkerId worker) {
-  set_open(worker, false);
-  workers_.erase(worker);
+template <typename Change>
+void Slots::change(WorkerId worker, Change apply) {
+  if (const auto found = by_id_.find(worker); found != by_id_.end()) {
+    unlist(worker, *found->second);
+    apply(*found->second);
+    list(worker, *found->second);
+  }
 }
 
-std::optional<WorkerId> Slots::fullest_that_holds(Resources task, bool is_suspect,
-                                                  const std::vector<PoolIndex>& pools) const {
+void Slots::set_open(WorkerId worker, bool is_open) {
+  change(worker, [&](WorkerSlots& slots) { slots.is_open = is_open; });
+}
+
+void Slots::set_resting(WorkerId worker, bool is_resting) {
+  change(worker, [&](WorkerSlots& slots) { slots.is_resting = is_resting; });
+}
+
+void Slots::set_end(WorkerId worker, Time ends_at) {
+  change(worker, [&](WorkerSlots& slots) {
+    if (slots.ends_at == kNever && ends_at != kNever) {
+      slots.life = ends_at - slots.joined;
+    }
+    slots.ends_at = ends_at;
+  });
+}
+
+void Slots::remove(WorkerId worker) {
+  if (const WorkerSlots* slots = find(worker)) {
+    unlist(worker, *slots);
+    --pools_[slots->pool].workers;
+    by_id_.erase(worker);
+    workers_.erase(worker);
+  }
+}
+
+const WorkerSlots* Slots::find(WorkerId worker) const {
+  const auto found = by_id_.find(worker);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+std::optional<WorkerId> Slots::fullest_that_holds(const Need& need, const std::vector<PoolIndex>& pools,
+                                                  Time now) const {
   for (const PoolIndex pool : pools) {
-    const auto& listed = with_room_[pool];
-    for (auto entry = listed.lower_bound({task.cpus, WorkerId{}}); entry != listed.end(); ++entry) {
-      if (const WorkerSlots& slots = workers_.at(entry->second);
-          slots.free.holds(task) && !(is_suspect && slots.has_suspect)) {
-        return entry->second;
+    const std::set<Room>& rooms = pools_[pool].rooms;
+    for (auto room = rooms.lower_bound({.cpus = need.resources.cpus}); room != rooms.end();) {
+      const Time done = now + std::max(need.length * 1000 / -room->minus_speed, Duration{1});
+      if (room->memory < need.resources.memory) {
+        room = rooms.lower_bound({room->cpus, room->minus_speed, need.resources.memory});
+      } else if (room->ends_at < done) {
+        room = rooms.lower_bound({room->cpus, room->minus_speed, room->memory, done});
+      } else if (need.is_suspect && at(room->worker).has_suspect) {
+        ++room;
+      } else {
+        return room->worker;
       }
     }
   }
   return std::nullopt;
 }
 
+std::optional<WorkerId> Slots::last_to_end(const Need& need, PoolIndex pool) const {
+  const std::set<Room>& rooms = pools_[pool].rooms;
+  const Room* best = nullptr;
+  for (auto room = rooms.lower_bound({.cpus = need.resources.cpus}); room != rooms.end();) {
+    room = rooms.upper_bound({room->cpus, room->minus_speed, room->memory, kNever, kLastWorker});
+    const Room& last = *std::prev(room);
+    if (last.memory >= need.resources.memory && !(need.is_suspect && at(last.worker).has_suspect) &&
+        (best == nullptr || last.ends_at > best->ends_at)) {
+      best = &last;
+    }
+  }
+  return best != nullptr ? std::optional(best->worker) : std::nullopt;
+}
+
 const Lane* Slots::lane(WorkerId worker, AttemptId lane) const {
-  const auto slots = workers_.find(worker);
-  if (slots == workers_.end()) {
+  const WorkerSlots* slots = find(worker);
+  if (slots == nullptr) {
     return nullptr;
   }
-  const auto found = slots->second.lanes.find(lane);
-  return found == slots->second.lanes.end() ? nullptr : &found->second;
+  const auto found = slots->lanes.find(lane);
+  return found == slots->lanes.end() ? nullptr : &found->second;
 }
 
 bool Slots::push(const Assignment& assignment, Time now) {
-  WorkerSlots& slots = workers_.at(assignment.worker);
-  const auto [entry, is_new] = slots.lanes.try_emplace(assignment.attempt.lane, Lane{.started = now});
+  WorkerSlots& slots = *by_id_.at(assignment.worker);
+  const auto [entry, is_new] = slots.lanes.try_emplace(
+      assignment.attempt.lane, Lane{.started = now, .speed_thousandths = slots.speed_thousandths});
   entry->second.assigned.push_back(assignment);
   slots.has_suspect = slots.has_suspect || assignment.is_suspect;
   if (is_new) {
@@ -58,8 +122,9 @@ bool Slots::push(const Assignment& assignment, Time now) {
 }
 
 bool Slots::erase(const Assignment& assignment, Time now) {
-  WorkerSlots& slots = workers_.at(assignment.worker);
-  Lane& lane = slots.lanes.at(assignment.attempt.lane);
+  WorkerSlots& slots = *by_id_.at(assignment.worker);
+  const auto entry = slots.lanes.find(assignment.attempt.lane);
+  Lane& lane = entry->second;
   const auto found = std::ranges::find(lane.assigned, assignment.attempt.id,
                                        [](const Assignment& one) { return one.attempt.id; });
   if (found == lane.assigned.begin()) {
@@ -70,7 +135,7 @@ bool Slots::erase(const Assignment& assignment, Time now) {
   if (!lane.assigned.empty()) {
     return false;
   }
-  slots.lanes.erase(assignment.attempt.lane);
+  slots.lanes.erase(entry);
   unlist(assignment.worker, slots);
   slots.free += assignment.attempt.reserved;
   list(assignment.worker, slots);
@@ -78,15 +143,25 @@ bool Slots::erase(const Assignment& assignment, Time now) {
   return true;
 }
 
+std::optional<Slots::Room> Slots::room_on(WorkerId worker, const WorkerSlots& slots) {
+  if (!slots.is_open || slots.is_resting || slots.free.cpus <= 0) {
+    return std::nullopt;
+  }
+  return Room{slots.free.cpus, -slots.speed_thousandths, slots.free.memory, slots.ends_at, worker};
+}
+
 void Slots::list(WorkerId worker, const WorkerSlots& slots) {
-  if (slots.is_open && slots.free.cpus > 0) {
-    with_room_[slots.pool].emplace(slots.free.cpus, worker);
+  if (const auto room = room_on(worker, slots)) {
+    pools_[slots.pool].rooms.insert(*room);
     ++workers_with_room_;
   }
 }
 
 void Slots::unlist(WorkerId worker, const WorkerSlots& slots) {
-  workers_with_room_ -= with_room_[slots.pool].erase({slots.free.cpus, worker});
+  if (const auto room = room_on(worker, slots)) {
+    pools_[slots.pool].rooms.erase(*room);
+    --workers_with_room_;
+  }
 }
 
 }  // namespace limber::scheduling

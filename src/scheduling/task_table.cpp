@@ -11,6 +11,12 @@ constexpr int kLossesToSuspect = 2;
 
 }  // namespace
 
+auto TaskTable::starts_later() const {
+  return [this](Position one, Position other) {
+    return priority(one) != priority(other) ? priority(one) < priority(other) : one > other;
+  };
+}
+
 TaskTable::TaskTable(Listing listing, Bytes memory, Bytes most_memory, TaskState initial)
     : listing_(std::move(listing)),
       usual_{.memory = memory},
@@ -51,16 +57,14 @@ void TaskTable::set_state(Position position, TaskState state) {
   --counts_.at(static_cast<std::size_t>(before));
   ++counts_.at(static_cast<std::size_t>(state));
 
-  if (before == TaskState::kReady) {
-    --queues_[wants_of(position)].size;
-  }
-  if (state == TaskState::kReady) {
+  if (before == TaskState::kReady || state == TaskState::kReady) {
     const Wants wants = wants_of(position);
     Queue& queue = queues_[wants];
-    ++queue.size;
-    if (wants != usual_ || position < cursor_) {
-      queue.passed.push(position);
+    queue.size += (state == TaskState::kReady ? 1 : 0) - (before == TaskState::kReady ? 1 : 0);
+    if (state == TaskState::kReady && (wants != usual_ || position < cursor_)) {
+      enqueue(queue, position);
     }
+    renew_front(queue, wants);
   }
   if (is_settled(state)) {
     listing_.setbacks.erase(position);
@@ -71,22 +75,68 @@ void TaskTable::set_state(Position position, TaskState state) {
 }
 
 std::int64_t TaskTable::unsettled() const {
-  return count(TaskState::kBlocked) + count(TaskState::kReady) + count(TaskState::kAssigned);
+  return count(TaskState::kAbsent) + count(TaskState::kBlocked) + count(TaskState::kReady) +
+         count(TaskState::kAssigned);
 }
 
-Position TaskTable::take(Wants wants) {
-  auto& passed = queues_.at(wants).passed;
-  while (true) {
-    Position candidate = cursor_;
-    if (passed.empty()) {
-      ++cursor_;
-    } else {
-      candidate = passed.top();
-      passed.pop();
+std::vector<Position> TaskTable::near_front(Wants wants, std::size_t most) const {
+  const std::vector<Position>& heap = queues_.at(wants).heap;
+  std::vector<Position> found(heap.begin(), heap.begin() + std::ptrdiff_t(std::min(most, heap.size())));
+  for (Position next = cursor_; wants == usual_ && next < size() && found.size() < most; ++next) {
+    found.push_back(next);
+  }
+  std::erase_if(found, [&](Position position) { return !is_in_queue(position, wants); });
+  return found;
+}
+
+std::optional<std::int64_t> TaskTable::highest_priority() const {
+  std::optional<std::int64_t> highest;
+  for (const auto& [wants, queue] : queues_) {
+    if (queue.size > 0) {
+      highest = std::max(highest, std::optional(priority(queue.first())));
     }
-    if (state(candidate) == TaskState::kReady && wants_of(candidate) == wants) {
-      set_state(candidate, TaskState::kAssigned);
-      return candidate;
+  }
+  return highest;
+}
+
+void TaskTable::prioritise(const Priorities::OfStep& priorities) {
+  priorities_.all = priorities.all;
+  if (priorities.tasks.size() == size()) {
+    priorities_.tasks = priorities.tasks;
+  } else if (priorities_.tasks.empty()) {
+    return;
+  } else {
+    priorities_.tasks.clear();
+  }
+  cursor_ = static_cast<Position>(size());
+  for (auto& [wants, queue] : queues_) {
+    queue.heap.clear();
+    for (Position position = first_unsettled_; std::ssize(queue.heap) < queue.size; ++position) {
+      if (is_in_queue(position, wants)) {
+        queue.heap.push_back(position);
+      }
+    }
+    std::ranges::make_heap(queue.heap, starts_later());
+  }
+}
+
+bool TaskTable::is_in_queue(Position position, Wants wants) const {
+  return state(position) == TaskState::kReady && wants_of(position) == wants;
+}
+
+void TaskTable::enqueue(Queue& queue, Position position) {
+  queue.heap.push_back(position);
+  std::ranges::push_heap(queue.heap, starts_later());
+}
+
+void TaskTable::renew_front(Queue& queue, Wants wants) {
+  while (!queue.heap.empty() && !is_in_queue(queue.first(), wants)) {
+    std::ranges::pop_heap(queue.heap, starts_later());
+    queue.heap.pop_back();
+  }
+  for (; queue.heap.empty() && queue.size > 0; ++cursor_) {
+    if (is_in_queue(cursor_, wants)) {
+      queue.heap.push_back(cursor_);
     }
   }
 }

@@ -5,15 +5,17 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <queue>
 #include <vector>
 
+#include "model/priorities.hpp"
 #include "model/records.hpp"
 
 namespace limber::scheduling {
 
 enum class TaskState : std::uint8_t {
-  /// For its own task in the `after_each` step.
+  /// A task of a graph that has not arrived.
+  kAbsent,
+  /// For its own task in the `after_each` step, or its parents in the graph.
   kBlocked,
   kReady,
   /// Running, or prefetched.
@@ -43,8 +45,12 @@ class TaskTable {
   /// Ready tasks that want the same.
   struct Queue {
     std::int64_t size = 0;
-    /// Those that the table's cursor will not find. May hold tasks that have since left the queue.
-    std::priority_queue<Position, std::vector<Position>, std::greater<>> passed;
+    /// A heap, with the first to start on top. Further down it may hold tasks that have since left, and it
+    /// lacks those that the table's cursor has yet to reach.
+    std::vector<Position> heap;
+
+    /// Only if it is not empty.
+    Position first() const { return heap.front(); }
   };
 
   /// Tasks without a result begin as `initial`. None reserves more than `most_memory`.
@@ -64,22 +70,35 @@ class TaskTable {
 
   /// The hardest to place first. Some may be empty.
   const std::map<Wants, Queue, std::greater<>>& queues() const { return queues_; }
-  /// Assigns the earliest task of a queue that is not empty.
-  Position take(Wants wants);
+  /// Up to `most` tasks from the front of a queue, in no exact order.
+  std::vector<Position> near_front(Wants wants, std::size_t most) const;
+  Wants wants_of(Position position) const;
+
+  std::int64_t priority(Position position) const {
+    return priorities_.tasks.empty() ? priorities_.all : priorities_.tasks[position];
+  }
+  /// Of the ready tasks; nothing if there is none.
+  std::optional<std::int64_t> highest_priority() const;
+  /// Priorities by task are ignored unless there is one for each.
+  void prioritise(const Priorities::OfStep& priorities);
 
   Setbacks setbacks(Position position) const;
   /// Only for a task that is assigned.
   void set_setbacks(Position position, const Setbacks& setbacks);
 
  private:
-  Wants wants_of(Position position) const;
+  bool is_in_queue(Position position, Wants wants) const;
+  auto starts_later() const;
+  void enqueue(Queue& queue, Position position);
+  void renew_front(Queue& queue, Wants wants);
 
   Listing listing_;
   Wants usual_;
   std::vector<TaskState> states_;
-  std::array<std::int64_t, 6> counts_{};
+  std::array<std::int64_t, 7> counts_{};
   std::map<Wants, Queue, std::greater<>> queues_;
-  /// Ready tasks from here on, with the usual wants, need no entry in their queue.
+  Priorities::OfStep priorities_;
+  /// Ready tasks from here on, with the usual wants, need no entry in their heap.
   Position cursor_ = 0;
   Position first_unsettled_ = 0;
   /// Positions in the order of their serials; made on first use.

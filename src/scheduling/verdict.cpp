@@ -10,8 +10,8 @@ constexpr int kMostWorkersLost = 5;
 
 }  // namespace
 
-Judgement judge(const Step& step, const Attempt& attempt, const Outcome& outcome, Setbacks before,
-                Bytes most_memory) {
+Judgement judge(const Step& step, const Attempt& attempt, const Outcome& outcome, Blame blame,
+                Setbacks before, Bytes most_memory) {
   Setbacks after = before;
   after.attempts = attempt.number;
   if (outcome.ok()) {
@@ -21,7 +21,8 @@ Judgement judge(const Step& step, const Attempt& attempt, const Outcome& outcome
     case Ending::kStopped:
       return {Verdict::kRerun, after};
     case Ending::kWorkerLost:
-      return {++after.workers_lost < kMostWorkersLost ? Verdict::kRerun : Verdict::kFailed, after};
+      after.workers_lost += blame == Blame::kUnknown ? 1 : 0;
+      return {after.workers_lost < kMostWorkersLost ? Verdict::kRerun : Verdict::kFailed, after};
     case Ending::kOutOfMemory: {
       if (attempt.reserved.memory >= most_memory || outcome.usage.peak_memory > most_memory) {
         return {Verdict::kFailed, after};

@@ -1,24 +1,12 @@
 #include "scheduling/workflow.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <numeric>
-#include <tuple>
 #include <utility>
-
-#include "scheduling/fit.hpp"
 
 namespace limber::scheduling {
 namespace {
 
 using Phase = StepRun::Phase;
-
-/// How many of the latest tasks the measured duration follows.
-constexpr int kDurationWindow = 32;
-
-std::int64_t room_under(std::optional<int> limit, int in_use) {
-  return std::max(0, limit.value_or(std::numeric_limits<int>::max()) - in_use);
-}
 
 /// What a blocked task becomes, given its own task in the `after_each` step.
 TaskState following(TaskState parent) {
@@ -33,6 +21,7 @@ TaskState following(TaskState parent) {
 Workflow::Workflow(const event::JobSubmitted& submitted, const Site& site)
     : id_(submitted.id),
       job_(submitted.job),
+      goal_(submitted.goal),
       reruns_failed_(submitted.reruns_failed),
       steps_(job_->steps.size()) {
   for (StepIndex index = 0; index < steps_.size(); ++index) {
@@ -41,17 +30,38 @@ Workflow::Workflow(const event::JobSubmitted& submitted, const Site& site)
     run.key = submitted.keys[index];
     run.pools = pools_for(spec, site);
     run.most_memory = most_memory_for(spec, site);
+    run.walltimes = walltimes_for(spec, site);
+    const bool is_known = submitted.experience && submitted.experience->steps.size() == steps_.size();
+    run.times = {spec.estimate, is_known ? submitted.experience->steps[index] : StepExperience{}};
+    run.items_from = index;
     run.steps_awaited = spec.after.size();
     for (const StepIndex parent : spec.after) {
       steps_[parent].after_it.push_back(index);
     }
     if (const auto parent = each_parent(index)) {
       steps_[*parent].after_each_of_it.push_back(index);
+      run.items_from = steps_[*parent].items_from;
     }
     pending_.insert(index);
   }
+  if (job_->graph) {
+    progress_.emplace(job_->graph, submitted.started);
+    std::vector<Duration> lengths;
+    for (const StepRun& run : steps_) {
+      lengths.push_back(run.times.typical().value_or(1s));
+    }
+    outline_ = outline_of(*job_->graph, lengths);
+  }
   rank_steps();
   review_pending();
+}
+
+Experience Workflow::experience() const {
+  Experience seen;
+  for (const StepRun& run : steps_) {
+    seen.steps.push_back(run.times.experience());
+  }
+  return seen;
 }
 
 std::vector<effect::ListItems> Workflow::take_reached() {
@@ -59,42 +69,44 @@ std::vector<effect::ListItems> Workflow::take_reached() {
 }
 
 void Workflow::open(StepIndex index, Result<Listing> listing) {
+  --listing_;
+  if (listing) {
+    fill(index, *std::move(listing));
+  } else {
+    steps_[index].problem = to_text(listing.error());
+    end(index, Phase::kFailed);
+  }
+  if (progress_ && listing_ == 0) {
+    start_graph();
+  }
+  review_pending();
+}
+
+void Workflow::fill(StepIndex index, Listing listing) {
   const Step& spec = job_->steps[index];
   StepRun& run = steps_[index];
-  --listing_;
-  if (!listing) {
-    run.problem = to_text(listing.error());
-    end(index, Phase::kFailed);
-    review_pending();
-    return;
-  }
   run.phase = Phase::kOpen;
-  run.measured = listing->mean_wall;
-  run.measurements = run.measured ? 1 : 0;
+  run.times.on_listed(listing);
   run.definition = std::make_shared<const StepDefinition>(StepDefinition{.key = run.key,
                                                                          .job = id_,
                                                                          .name = spec.name,
                                                                          .recipe = spec.recipe,
-                                                                         .columns = listing->items->columns});
+                                                                         .columns = listing.items->columns});
 
-  const auto parent = each_parent(index);
-  TaskTable& table = run.tasks.emplace(*std::move(listing), spec.needs.memory, run.most_memory,
-                                       parent ? TaskState::kBlocked : TaskState::kReady);
-  for (Position position = 0; parent && position < table.size(); ++position) {
-    if (table.state(position) == TaskState::kBlocked) {
-      table.set_state(position, following(tasks(*parent).state(position)));
+  const bool may_wait = progress_ || each_parent(index);
+  TaskTable& table = run.tasks.emplace(std::move(listing), spec.needs.memory, run.most_memory,
+                                       may_wait ? TaskState::kBlocked : TaskState::kReady);
+  for (Position position = 0; may_wait && position < table.size(); ++position) {
+    const TaskState state = standing(index, position);
+    // The rest of a graph is left to start_graph().
+    if (table.state(position) == TaskState::kBlocked && (!progress_ || state == TaskState::kAbsent)) {
+      table.set_state(position, state);
     }
   }
+  table.prioritise(std::exchange(run.priorities, {}));
   note_readiness(index);
   pending_.insert(index);
   pending_.insert(run.after_each_of_it.begin(), run.after_each_of_it.end());
-  review_pending();
-}
-
-Position Workflow::take(StepIndex index, Wants wants) {
-  const Position position = steps_[index].tasks->take(wants);
-  note_readiness(index);
-  return position;
 }
 
 std::optional<Position> Workflow::position_of(StepIndex index, Serial serial) {
@@ -105,8 +117,7 @@ std::optional<Position> Workflow::position_of(StepIndex index, Serial serial) {
 bool Workflow::adopt(StepIndex index, Position position, int attempt_number) {
   // A blocked task can have started: its parent's result may not have reached the journal before a crash.
   const TaskState state = tasks(index).state(position);
-  if ((state != TaskState::kReady && state != TaskState::kBlocked) ||
-      attempt_number <= tasks(index).setbacks(position).attempts) {
+  if (state > TaskState::kReady || attempt_number <= tasks(index).setbacks(position).attempts) {
     return false;
   }
   set_state(index, position, TaskState::kAssigned);
@@ -117,8 +128,7 @@ void Workflow::put_back(StepIndex index, Position position, const std::optional<
   if (setbacks) {
     steps_[index].tasks->set_setbacks(position, *setbacks);
   }
-  const auto parent = each_parent(index);
-  const TaskState state = parent ? following(tasks(*parent).state(position)) : TaskState::kReady;
+  const TaskState state = standing(index, position);
   if (is_settled(state)) {
     settle(index, position, state);
   } else {
@@ -126,38 +136,32 @@ void Workflow::put_back(StepIndex index, Position position, const std::optional<
   }
 }
 
-void Workflow::finish(StepIndex index, Position position, const Outcome& outcome) {
-  if (outcome.ok()) {
-    StepRun& run = steps_[index];
-    run.measurements = std::min(run.measurements + 1, kDurationWindow);
-    const Duration mean = run.measured.value_or(Duration{});
-    run.measured = mean + (outcome.usage.wall - mean) / run.measurements;
+void Workflow::finish(StepIndex index, Position position, bool ok, Duration length) {
+  if (ok) {
+    steps_[index].times.on_done(position, length);
   }
-  settle(index, position, outcome.ok() ? TaskState::kDone : TaskState::kFailed);
+  settle(index, position, ok ? TaskState::kDone : TaskState::kFailed);
 }
 
-void Workflow::count_lane(StepIndex index, int change) {
-  steps_[index].lanes += change;
-  lanes_ += change;
-  cpus_in_use_ += change * job_->steps[index].needs.cpus;
+void Workflow::note_cut_off(StepIndex index, Position position, Duration length) {
+  steps_[index].times.on_cut_off(position, length);
 }
 
-std::int64_t Workflow::room() const {
-  return closed_ ? 0 : room_under(job_->max_parallel, lanes_);
-}
-
-std::int64_t Workflow::room(StepIndex index) const {
-  return std::min(room(), room_under(job_->steps[index].max_parallel, steps_[index].lanes));
+int Workflow::note_outlasted_walltime(StepIndex index, Position position) {
+  return ++steps_[index].walltimes_outlasted[position];
 }
 
 std::optional<Duration> Workflow::expected_duration(StepIndex index) const {
-  return steps_[index].measured ? steps_[index].measured : job_->steps[index].estimate;
+  return steps_[index].times.typical();
 }
 
 std::optional<std::int64_t> Workflow::expected_tasks(StepIndex index) const {
-  while (!steps_[index].tasks && each_parent(index)) {
-    index = *each_parent(index);
-  }
+  const auto known = known_tasks(index);
+  return known ? known : steps_[steps_[index].items_from].times.earlier_tasks();
+}
+
+std::optional<std::int64_t> Workflow::known_tasks(StepIndex index) const {
+  index = steps_[index].items_from;
   if (steps_[index].tasks) {
     return tasks(index).size();
   }
@@ -177,16 +181,25 @@ StepStatus Workflow::status(StepIndex index) const {
   } else if (run.phase == Phase::kFailed) {
     status.tasks.failed = 1;
   } else {
-    (run.has_ended() ? status.tasks.skipped : status.tasks.waiting) = expected_tasks(index).value_or(1);
+    (run.has_ended() ? status.tasks.skipped : status.tasks.waiting) = known_tasks(index).value_or(1);
   }
   return status;
 }
 
 TaskRef Workflow::first_unsettled() const {
-  const auto run = std::ranges::find_if_not(steps_, &StepRun::has_ended);
+  const bool is_listed = !has_ended() && steps_[first_unended_].tasks;
   return {.job = id_,
-          .step = static_cast<StepIndex>(run - steps_.begin()),
-          .position = run != steps_.end() && run->tasks ? run->tasks->first_unsettled() : 0};
+          .step = first_unended_,
+          .position = is_listed ? tasks(first_unended_).first_unsettled() : 0};
+}
+
+// Of a task that has no result and no worker.
+TaskState Workflow::standing(StepIndex index, Position position) const {
+  if (progress_) {
+    return progress_->standing(job_->graph->index_of(index, position));
+  }
+  const auto parent = each_parent(index);
+  return parent ? following(tasks(*parent).state(position)) : TaskState::kReady;
 }
 
 std::optional<StepIndex> Workflow::each_parent(StepIndex index) const {
@@ -194,68 +207,46 @@ std::optional<StepIndex> Workflow::each_parent(StepIndex index) const {
   return same != nullptr ? std::optional(same->step) : std::nullopt;
 }
 
-// The far end of an `after_each` chain goes first, so that an item runs through it without waiting for the
-// others. Then large tasks, since small ones can fill what those leave and not the other way round.
-void Workflow::rank_steps() {
-  std::vector<int> depth(steps_.size());
-  for (StepIndex index = 0; index < steps_.size(); ++index) {
-    if (const auto parent = each_parent(index)) {
-      depth[index] = depth[*parent] + 1;
-    }
-  }
-  std::vector<StepIndex>& order = placement_order_;
-  order.resize(steps_.size());
-  std::iota(order.begin(), order.end(), StepIndex{0});
-  std::ranges::stable_sort(order, std::greater{}, [&](StepIndex index) {
-    return std::pair(depth[index], job_->steps[index].needs);
-  });
-  for (std::size_t rank = order.size(); rank-- > 0;) {
-    StepRun& run = steps_[order[rank]];
-    run.rank = rank;
-    const bool is_like_next = rank + 1 < order.size() && run.pools == steps_[order[rank + 1]].pools &&
-                              job_->steps[order[rank]].needs == job_->steps[order[rank + 1]].needs;
-    run.next_unlike_rank = is_like_next ? steps_[order[rank + 1]].next_unlike_rank : rank + 1;
-  }
-}
-
 void Workflow::set_state(StepIndex index, Position position, TaskState state) {
-  steps_[index].tasks->set_state(position, state);
-  note_readiness(index);
+  TaskTable& table = *steps_[index].tasks;
+  const std::int64_t were_ready = table.count(TaskState::kReady);
+  table.set_state(position, state);
+  if (const std::int64_t are_ready = table.count(TaskState::kReady); are_ready != were_ready) {
+    were_ready == 0 || are_ready == 0 ? note_readiness(index) : note_turn(index);
+  }
+  if (is_settled(state) && table.unsettled() == 0) {
+    pending_.insert(index);
+  }
 }
 
 void Workflow::settle(StepIndex index, Position position, TaskState state) {
-  std::vector<std::pair<StepIndex, TaskState>> changes{{index, state}};
-  while (!changes.empty()) {
-    const auto [changed, to] = changes.back();
-    changes.pop_back();
-    set_state(changed, position, to);
-    if (!is_settled(to)) {
+  set_state(index, position, state);
+  if (progress_) {
+    progress_->on_settled(job_->graph->index_of(index, position), state, affected_);
+    spread_through_graph();
+  }
+  std::vector<StepIndex> followers = steps_[index].after_each_of_it;
+  while (!followers.empty()) {
+    const StepIndex child = followers.back();
+    followers.pop_back();
+    if (!steps_[child].tasks || tasks(child).state(position) != TaskState::kBlocked) {
       continue;
     }
-    if (tasks(changed).unsettled() == 0) {
-      pending_.insert(changed);
-    }
-    for (const StepIndex child : steps_[changed].after_each_of_it) {
-      if (steps_[child].tasks && tasks(child).state(position) == TaskState::kBlocked) {
-        changes.emplace_back(child, following(to));
-      }
+    set_state(child, position, standing(child, position));
+    if (is_settled(tasks(child).state(position))) {
+      followers.insert(followers.end(), steps_[child].after_each_of_it.begin(),
+                       steps_[child].after_each_of_it.end());
     }
   }
   review_pending();
 }
 
-void Workflow::note_readiness(StepIndex index) {
-  if (tasks(index).count(TaskState::kReady) > 0) {
-    ready_steps_.insert({steps_[index].rank, index});
-  } else {
-    ready_steps_.erase({steps_[index].rank, index});
-  }
-}
-
 void Workflow::end(StepIndex index, Phase phase) {
   StepRun& run = steps_[index];
   run.phase = phase;
-  ++ended_;
+  while (!has_ended() && steps_[first_unended_].has_ended()) {
+    ++first_unended_;
+  }
   for (const StepIndex child : run.after_it) {
     // After a failure nothing more is awaited, and review() finds the failed parent.
     std::size_t& awaited = steps_[child].steps_awaited;

@@ -122,7 +122,9 @@ class Workflow {
 
   /// At speed 1: from its `estimate`, its history and what was measured.
   std::optional<Duration> expected_duration(StepIndex index) const;
-  /// Until the step's glob or file is read, as many as in the earlier run, if there was one.
+  /// Nothing until the step's glob or file is read.
+  std::optional<std::int64_t> known_tasks(StepIndex index) const;
+  /// Until then, as many as in the earlier run, if there was one.
   std::optional<std::int64_t> expected_tasks(StepIndex index) const;
   StepStatus status(StepIndex index) const;
   /// Every task before this one, in the order of steps and items, is settled.
@@ -130,7 +132,6 @@ class Workflow {
 
  private:
   std::optional<StepIndex> each_parent(StepIndex index) const;
-  std::optional<std::int64_t> known_tasks(StepIndex index) const;
   TaskState standing(StepIndex index, Position position) const;
   void rank_steps();
   void fill(StepIndex index, Listing listing);

@@ -1,11 +1,53 @@
 #include "cli/closing.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include "cli/streams.hpp"
 #include "cli/wording.hpp"
+#include "formats/summary_json.hpp"
 #include "model/quantities.hpp"
+#include "runtime/job_client.hpp"
 
 namespace limber::cli {
+namespace {
+
+/// Up to two significant digits or whole cents, whichever is finer: what is printed must be enough.
+Money rounded_up(Money amount) {
+  std::int64_t unit = 10'000;
+  while (unit > 1 && amount.millionths < 10 * unit) {
+    unit /= 10;
+  }
+  return {(amount.millionths + unit - 1) / unit * unit};
+}
+
+std::string budget_advice(const Arguments& arguments, const JobStatus& status) {
+  const std::string resume = arguments.advice("resume", status.id);
+  if (!status.cost_to_finish || !status.budget_to_finish) {
+    return fmt::format(
+        "  finished work is kept; too little has run to tell what finishing would cost\n"
+        "  to go on: {} --budget N, where N includes the {} that is spent\n",
+        resume, money_text(status.bill.cost));
+  }
+  return fmt::format(
+      "  finished work is kept; finishing would cost about {} more\n  to go on: {} --budget {}\n",
+      money_text(*status.cost_to_finish), resume, money_text(rounded_up(*status.budget_to_finish)));
+}
+
+/// Complains, unless the reader merely left early.
+bool is_lost(const Result<>& printed, const std::string& kept_by) {
+  if (printed || is_closed_pipe(printed.error())) {
+    return false;
+  }
+  complain({printed.error().cause, "it is kept: " + kept_by});
+  return true;
+}
+
+Result<> print_summary(const Arguments& arguments, const JobStatus& status) {
+  return write_all(STDOUT_FILENO, arguments.json ? formats::summary_json(status) + "\n" : "");
+}
+
+}  // namespace
 
 std::string next_steps(const Arguments& arguments, const JobStatus& status,
                        const std::vector<TaskReport>& failures) {
@@ -32,7 +74,9 @@ std::string next_steps(const Arguments& arguments, const JobStatus& status,
   if (status.state == JobState::kRunning) {
     return text;
   }
-  if (tasks.waiting > 0) {
+  if (status.state == JobState::kOverBudget) {
+    text += budget_advice(arguments, status);
+  } else if (tasks.waiting > 0) {
     text += fmt::format("  to go on: {}\n", arguments.advice("resume", status.id));
   }
   if (tasks.failed > 0) {
@@ -51,6 +95,30 @@ Exit exit_for(JobState state) {
     return Exit::kInterrupted;
   }
   return state == JobState::kDone ? Exit::kDone : Exit::kFailed;
+}
+
+Exit conclude(const Arguments& arguments, const JobStatus& status, const std::string& advice,
+              const Result<>& printed) {
+  const bool lost_output = is_lost(printed, arguments.advice("logs", status.id));
+  if (!arguments.quiet || !advice.empty()) {
+    tell(fmt::format("limber: {}\n{}", headline(status), advice));
+  }
+  const bool lost_summary = is_lost(print_summary(arguments, status), arguments.advice("status", status.id));
+  return lost_output || lost_summary ? Exit::kFailed : exit_for(status.state);
+}
+
+Exit conclude_breakdown(const Arguments& arguments, const store::JobFolder& folder,
+                        const runtime::JobEnding& ending) {
+  const std::string lost =
+      ending.results_lost > 0
+          ? fmt::format(", and {} could not be recorded", count_text(ending.results_lost, "finished task"))
+          : "";
+  complain({ending.breakdown->cause,
+            fmt::format("the job was stopped{}. All earlier results are kept; once that is mended: {}", lost,
+                        arguments.advice("resume", folder.id))});
+  // Only what is on disk counts as done.
+  print_summary(arguments, runtime::JobClient(folder).status().value_or(ending.status));
+  return Exit::kFailed;
 }
 
 }  // namespace limber::cli

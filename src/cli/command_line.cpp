@@ -8,58 +8,18 @@
 #include <array>
 
 #include "cli/commands.hpp"
+#include "cli/examples.hpp"
+#include "cli/plan.hpp"
 #include "cli/settings.hpp"
+#include "cli/simulate.hpp"
 #include "cli/streams.hpp"
 
 namespace limber::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
-  limber run -- gzip -9 {} ::: *.fastq      one task for each file, on all cores
-  limber run job.yaml --site site.yaml      a workflow, on the pools of a site
-  limber status                             how the last job is doing
-  limber logs --failed                      what its failed tasks printed
-  limber resume                             go on after Ctrl-C or a crash
-
-`limber COMMAND --help` gives a command's options.
-Exit status: 0 all done; 1 tasks failed, or the job was cancelled; 2 bad usage or input; 130 interrupted.)";
-
-constexpr const char* kRunExamples = R"(Examples:
-  limber run job.yaml
-  limber run -- gzip -9 {} ::: *.fastq
-  limber run -- ./simulate --rate {1} --seed {2} ::: 0.1 0.2 ::: 1 2 3
-  limber run -k -- 'wc -l < {} > {.}.count' ::: *.txt
-  limber run -j 8 --array 1-1000 --retries 2 -- ./sample {}
-  find . -name '*.png' -print0 | limber run --each-line - -0 -- optipng
-  limber run --commands commands.txt --detach
-
-The words after -- are run directly, but a single word is a shell command. With no placeholder, the item is
-appended. Placeholders: {} the item, {.} without its extension, {/} its last part, {//} its folder, {/.} its last
-part without extension, {#} its number, and {1}, {2} with several sources.
-Ctrl-C once starts nothing new and lets running tasks end; twice stops them now.)";
-
-constexpr const char* kResumeExamples = R"(Examples:
-  limber resume                   go on with the last job
-  limber resume 7 --failed        also run its failed and skipped tasks again
-  limber resume --from dock       run that step again, and all that depends on it
-
-The job, site and item files are read again. Options given here replace those of the first run.)";
-
-constexpr const char* kStatusExamples = R"(Examples:
-  limber status
-  limber status 7 --failed          list the failed tasks
-  limber status --task 'dock[12]'   one task's result, time and memory)";
-
-constexpr const char* kLogsExamples = R"(Examples:
-  limber logs > all.txt           every task's output, in item order
-  limber logs 7 --failed
-  limber logs --task 'dock[12]')";
-
-constexpr std::array kLaterCommands{"why",     "set",    "report", "plan",    "simulate",
-                                    "profile", "advise", "place",  "history", "policy",
-                                    "pools",   "server", "submit", "wait",    "emit"};
-constexpr std::array kLaterOptions{"--deadline", "--budget",  "--on",     "--sla",
-                                   "--seed",     "--earlier", "--compare"};
+constexpr std::array kLaterCommands{"report", "profile", "advise", "place", "history", "policy",
+                                    "pools",  "server",  "submit", "wait",  "emit"};
+constexpr std::array kLaterOptions{"--on", "--sla"};
 
 class Parser {
  public:
@@ -92,6 +52,27 @@ class Parser {
     add_selection(add_job_command("status", "Show how a job is doing", kStatusExamples, cli::status));
     add_selection(add_job_command("logs", "Print what a job's tasks printed", kLogsExamples, cli::logs));
     add_job_command("cancel", "Stop a job and its workers now", "Example:\n  limber cancel 7", cli::cancel);
+    add_selection(
+        add_job_command("why", "Explain each change of size, or why a task waits", kWhyExamples, cli::why));
+
+    CLI::App& set =
+        add_job_command("set", "Change a running job's deadline, budget or pools", kSetExamples, cli::set);
+    add_goal_options(set);
+    set.add_option("--max", arguments_.max, "At most N workers in that pool")
+        ->type_name("POOL=N")
+        ->allow_extra_args(false)
+        ->take_all();
+
+    add_rehearsal("plan", "Show time against cost, and the plan that a job would follow", kPlanExamples,
+                  cli::plan, "JOB.yaml", "A job file, or a WfFormat record (.json)");
+
+    CLI::App& simulate =
+        add_rehearsal("simulate", "Make the same decisions in virtual time", kSimulateExamples, cli::simulate,
+                      "WORKLOAD", "A job file, a WfFormat record (.json) or a batch log (.swf)");
+    add_policy_option(simulate);
+    add_setting(simulate, "--compare", setting::kCompare, "P,P", "Also simulate these policies");
+    add_setting(simulate, "--seed", setting::kSeed, "N", "Picks the durations and the pools' luck");
+    add_trace_option(simulate);
   }
 
   Result<Exit> parse_and_run(std::vector<std::string> words, bool has_command) {
@@ -118,6 +99,10 @@ class Parser {
         return fail(fmt::format("{} is given twice", source), "give it once; several ::: multiply");
       }
     }
+    std::error_code error;
+    if (command->get_name() == "plan" || command->get_name() == "simulate") {
+      arguments_.settings[setting::kFolder] = std::filesystem::current_path(error);
+    }
     return actions_.at(command->get_name())(arguments_);
   }
 
@@ -143,6 +128,17 @@ class Parser {
     return command;
   }
 
+  CLI::App& add_rehearsal(const std::string& name, const char* purpose, const char* examples, Action action,
+                          const char* workload, const char* help) {
+    CLI::App& command = add_command(name, purpose, examples, action);
+    add_setting(command, workload, setting::kJobFile, "", help);
+    add_goal_options(command);
+    add_site_option(command);
+    add_setting(command, "--earlier", setting::kEarlier, "FILE",
+                "An earlier record of the same workload, to learn from");
+    return command;
+  }
+
   void add_setting(CLI::App& command, const char* flags, const char* key, const char* value,
                    const char* help) {
     const auto keep = [this, key](const std::string& text) { arguments_.settings[key] = text; };
@@ -154,13 +150,33 @@ class Parser {
         flags, [this, key] { arguments_.settings[key] = "yes"; }, help);
   }
 
+  void add_goal_options(CLI::App& command) {
+    add_setting(command, "--deadline", setting::kDeadline, "D",
+                "End within this long from now (2h), or by a date and time; or none");
+    add_setting(command, "--budget", setting::kBudget, "N",
+                "Never spend more than this on the whole job; or none");
+  }
+
+  void add_site_option(CLI::App& command) {
+    add_setting(command, "--site", setting::kSite, "FILE",
+                "The pools to use; else limber.site.yaml, else the local cores");
+  }
+
+  void add_policy_option(CLI::App& command) {
+    add_setting(command, "--policy", setting::kPolicy, "P",
+                "auto (the default), queue, queue:idle=30s or fixed:N");
+  }
+
+  void add_trace_option(CLI::App& command) {
+    command.add_option("--trace", arguments_.trace, "Write every event as a line of JSON")->type_name("FILE");
+  }
+
   void add_running_options(CLI::App& command) {
     add_setting(command, "-j,--jobs", setting::kJobs, "N",
                 "At most N tasks at once; with no site file, N local slots");
-    add_setting(command, "--site", setting::kSite, "FILE",
-                "The pools to use; else limber.site.yaml, else the local cores");
-    add_setting(command, "--policy", setting::kPolicy, "P",
-                "auto (the default), queue, queue:idle=30s or fixed:N");
+    add_goal_options(command);
+    add_site_option(command);
+    add_policy_option(command);
     add_setting(command, "--retries", setting::kRetries, "N", "Run a failed task up to N more times");
     add_setting(command, "--timeout", setting::kTimeout, "D",
                 "Stop and fail a task after this long: 90s, 1h30m");
@@ -169,7 +185,7 @@ class Parser {
                 "Keep this much of each task's streams (64M)");
     add_switch(command, "-k,--keep-order", setting::kKeepOrder, "Print output in item order");
     command.add_flag("--detach", arguments_.detach, "Run in the background, and outlive the login");
-    command.add_option("--trace", arguments_.trace, "Write every event as a line of JSON")->type_name("FILE");
+    add_trace_option(command);
     command.add_flag("-q,--quiet", arguments_.quiet, "Say only what went wrong");
   }
 

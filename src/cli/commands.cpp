@@ -18,6 +18,17 @@ std::string Arguments::advice(std::string_view command, JobId id) const {
                      state.empty() ? "" : " --state " + shell_word(state));
 }
 
+Result<Exit> exit_after(const Result<>& printed) {
+  if (!printed && !is_closed_pipe(printed.error())) {
+    return fail(printed.error());
+  }
+  return Exit::kDone;
+}
+
+Result<Exit> print_and_exit(std::string_view text) {
+  return exit_after(write_all(STDOUT_FILENO, text));
+}
+
 void complain(const Problem& problem) {
   tell(fmt::format("{}{}\n", problem.place ? "" : "limber: ", to_text(problem)));
 }

@@ -20,6 +20,8 @@ struct Arguments {
   std::string trace;
   std::string from;
   std::string task;
+  /// Of `set`, each as POOL=N.
+  std::vector<std::string> max;
   bool json = false;
   bool detach = false;
   bool quiet = false;
@@ -39,6 +41,13 @@ Result<Exit> resume(const Arguments& arguments);
 Result<Exit> status(const Arguments& arguments);
 Result<Exit> logs(const Arguments& arguments);
 Result<Exit> cancel(const Arguments& arguments);
+Result<Exit> set(const Arguments& arguments);
+Result<Exit> why(const Arguments& arguments);
+
+/// A reader that leaves early, as `head` does, has what it wanted.
+Result<Exit> exit_after(const Result<>& printed);
+/// On standard output.
+Result<Exit> print_and_exit(std::string_view text);
 
 /// On standard error.
 void complain(const Problem& problem);

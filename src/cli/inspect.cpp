@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <limits>
-
 #include "cli/closing.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/selection.hpp"
 #include "cli/streams.hpp"
 #include "cli/wording.hpp"
 #include "formats/summary_json.hpp"
@@ -19,36 +18,6 @@ namespace {
 
 Result<> print(std::string_view text) {
   return write_all(STDOUT_FILENO, text);
-}
-
-/// A reader that leaves early, as `head` does, has what it wanted.
-Result<Exit> exit_after(const Result<>& printed) {
-  if (!printed && !is_closed_pipe(printed.error())) {
-    return fail(printed.error());
-  }
-  return Exit::kDone;
-}
-
-/// `--task` is `step[N]`, a step's name, or N alone in a job of one step.
-Result<TaskQuery> selection(const Arguments& arguments, const JobStatus& status) {
-  TaskQuery query{.job = status.id, .step = arguments.task, .failed_only = arguments.failed};
-  std::string_view position;
-  if (const auto bracket = query.step.find('['); bracket != std::string::npos && query.step.ends_with(']')) {
-    position = std::string_view(arguments.task).substr(bracket + 1, query.step.size() - bracket - 2);
-    query.step.resize(bracket);
-  } else if (status.steps.size() == 1 && query.step != status.steps.front().name &&
-             parse_count(query.step, 0, std::numeric_limits<Position>::max())) {
-    position = arguments.task;
-    query.step = status.steps.front().name;
-  } else {
-    return query;
-  }
-  const auto count = parse_count(position, 1, std::numeric_limits<Position>::max());
-  if (!count) {
-    return fail("--task: " + count.error().cause, "tasks count from 1, as in dock[1]");
-  }
-  query.position = static_cast<Position>(*count - 1);
-  return query;
 }
 
 /// Prints what `render` makes of each selected task: as lines, or as the list `key` of the JSON `object`.
@@ -109,7 +78,7 @@ Result<Exit> status(const Arguments& arguments) {
     }));
   }
   if (arguments.json) {
-    return exit_after(print(summary + "\n"));
+    return print_and_exit(summary + "\n");
   }
   const auto failures =
       status->tasks().failed > 0 ? client.tasks(first_failures(status->id)) : std::vector<TaskReport>{};

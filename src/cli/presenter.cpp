@@ -1,6 +1,5 @@
 #include "cli/presenter.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -161,9 +160,9 @@ void Presenter::note_resize(Time when, const notice::PoolResized& resized) {
 void Presenter::say_resize() {
   if (const auto pending = std::exchange(resize_, std::nullopt)) {
     const auto& [when, resized] = *pending;
-    remark(fmt::format("{:%H:%M:%S}  {:+3} {} (now {})   {}",
-                       fmt::localtime(std::chrono::system_clock::to_time_t(when)), resized.change,
-                       resized.pool, resized.size, resized.why));
+    remark(fmt::format("{}  {}   {}", clock_text(when, when),
+                       resize_text({.pool = resized.pool, .change = resized.change, .size = resized.size}),
+                       resized.why));
   }
 }
 

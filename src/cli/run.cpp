@@ -7,12 +7,13 @@
 
 #include "cli/closing.hpp"
 #include "cli/commands.hpp"
+#include "cli/goal.hpp"
 #include "cli/presenter.hpp"
+#include "cli/recall.hpp"
 #include "cli/resolve.hpp"
 #include "cli/settings.hpp"
 #include "cli/streams.hpp"
 #include "cli/wording.hpp"
-#include "formats/summary_json.hpp"
 #include "model/quantities.hpp"
 #include "runtime/job_client.hpp"
 #include "wire/machine.hpp"
@@ -31,6 +32,9 @@ struct Prepared {
   fs::path worker_program;
   TraceFile trace;
   store::Rerun rerun;
+  /// A deadline that is a length of time counts from here.
+  Time now;
+  Goal goal;
 };
 
 /// A job's folder, with the right to coordinate it.
@@ -99,6 +103,13 @@ Result<Prepared> prepare(const Arguments& arguments, store::Settings settings, T
   LIMBER_TRY(items);
   const auto from = step_named(*resolved->job, arguments.from);
   LIMBER_TRY(from);
+  const Time now = calendar_now();
+  const auto goal = resumed != nullptr ? resumed_goal(*resolved->job, arguments.settings, settings,
+                                                      resumed->before->goal, now)
+                                       : goal_of(*resolved->job, settings, now);
+  LIMBER_TRY(goal);
+  note_file_goal(*resolved->job, settings);
+  std::ranges::move(restore_pool_limits(resolved->site, settings), std::back_inserter(resolved->cautions));
   LIMBER_TRY(refuse_tracing_over_input(arguments.trace, settings));
   auto trace = TraceFile::open(arguments.trace, resumed != nullptr);
   LIMBER_TRY(trace);
@@ -107,7 +118,9 @@ Result<Prepared> prepare(const Arguments& arguments, store::Settings settings, T
                   .first_items = *std::move(items),
                   .worker_program = *std::move(worker_program),
                   .trace = *std::move(trace),
-                  .rerun = {.failed = arguments.failed, .from = *from}};
+                  .rerun = {.failed = arguments.failed, .from = *from},
+                  .now = now,
+                  .goal = *goal};
 }
 
 Result<Tenancy> create_job(const Arguments& arguments) {
@@ -167,41 +180,18 @@ std::vector<std::string> outdated_steps(const Job& job, const JobStatus& before,
   return outdated;
 }
 
-/// Complains, unless the reader merely left early.
-bool is_lost(const Result<>& printed, const std::string& kept_by) {
-  if (printed || is_closed_pipe(printed.error())) {
-    return false;
+void note_resumed_goal(const JobStatus& before, const Goal& goal, Time now) {
+  if (before.state == JobState::kDone && goal == before.goal) {
+    return;
   }
-  complain({printed.error().cause, "it is kept: " + kept_by});
-  return true;
-}
-
-Result<> print_summary(const Arguments& arguments, const JobStatus& status) {
-  return write_all(STDOUT_FILENO, arguments.json ? formats::summary_json(status) + "\n" : "");
-}
-
-Exit conclude(const Arguments& arguments, const JobStatus& status, const std::string& advice,
-              const Result<>& printed) {
-  const bool lost_output = is_lost(printed, arguments.advice("logs", status.id));
-  if (!arguments.quiet || !advice.empty()) {
-    tell(fmt::format("limber: {}\n{}", headline(status), advice));
+  if (goal.deadline || before.goal.deadline) {
+    note(fmt::format(
+        "the job has {}{}", deadline_text(goal.deadline, now),
+        goal.deadline && *goal.deadline <= now ? "; it goes on, and --deadline sets a new one" : ""));
   }
-  const bool lost_summary = is_lost(print_summary(arguments, status), arguments.advice("status", status.id));
-  return lost_output || lost_summary ? Exit::kFailed : exit_for(status.state);
-}
-
-Exit conclude_breakdown(const Arguments& arguments, const store::JobFolder& folder,
-                        const runtime::JobEnding& ending) {
-  const std::string lost =
-      ending.results_lost > 0
-          ? fmt::format(", and {} could not be recorded", count_text(ending.results_lost, "finished task"))
-          : "";
-  complain({ending.breakdown->cause,
-            fmt::format("the job was stopped{}. All earlier results are kept; once that is mended: {}", lost,
-                        arguments.advice("resume", folder.id))});
-  // Only what is on disk counts as done.
-  print_summary(arguments, runtime::JobClient(folder).status().value_or(ending.status));
-  return Exit::kFailed;
+  if (goal.budget || before.goal.budget) {
+    note("the job has " + budget_text(goal.budget, before.bill.cost));
+  }
 }
 
 Result<Exit> coordinate(const Arguments& arguments, Prepared prepared, Tenancy given,
@@ -210,17 +200,23 @@ Result<Exit> coordinate(const Arguments& arguments, Prepared prepared, Tenancy g
   const store::JobFolder folder = tenancy->folder;
   const std::optional<JobStatus> before = tenancy->before;
   const std::shared_ptr<const Job> job = prepared.resolved.job;
-  const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  const Time now = prepared.now;
   const Time started = before ? before->started : now;
 
   const auto output = store::OutputFile::open(folder.output(), store::OutputFile::Access::kAppend);
   LIMBER_TRY(output);
-  const auto saved = tenancy->journal.save_job(folder.id, *job, prepared.settings, prepared.rerun, now);
+  const auto saved =
+      tenancy->journal.save_job(folder.id, *job, prepared.settings, prepared.rerun, now, prepared.goal);
   LIMBER_TRY(saved);
   std::ranges::for_each(prepared.resolved.cautions, note);
   for (const StepIndex step : saved->restarted) {
     note(fmt::format("step {} runs afresh", job->steps[step].name));
   }
+  if (before && !arguments.quiet) {
+    note_resumed_goal(*before, prepared.goal, now);
+  }
+  const Site& site = prepared.resolved.site;
+  Memory memory(arguments);
 
   Presenter presenter({.arguments = arguments,
                        .folder = folder,
@@ -230,22 +226,26 @@ Result<Exit> coordinate(const Arguments& arguments, Prepared prepared, Tenancy g
                        .shows_pools = prepared.settings.contains(setting::kSite),
                        .detachment = detachment},
                       **output, std::move(prepared.trace));
-  const auto ending = runtime::run_job({.folder = folder,
-                                        .journal = tenancy->journal,
-                                        .output = **output,
-                                        .site = std::move(prepared.resolved.site),
-                                        .policy = std::move(prepared.resolved.policy),
-                                        .worker_program = prepared.worker_program,
-                                        .last_alive = before ? std::optional(before->as_of) : std::nullopt},
-                                       {.job = {folder.id, job, saved->keys, started,
-                                                before ? before->elapsed : Duration{}, prepared.rerun.failed},
-                                        .first_items = std::move(prepared.first_items),
-                                        .watcher = &presenter});
+  const auto ending =
+      runtime::run_job({.folder = folder,
+                        .journal = tenancy->journal,
+                        .output = **output,
+                        .site = site,
+                        .policy = std::move(prepared.resolved.policy),
+                        .worker_program = prepared.worker_program,
+                        .last_alive = before ? std::optional(before->as_of) : std::nullopt},
+                       {.job = {folder.id, job, saved->keys, started, before ? before->elapsed : Duration{},
+                                prepared.rerun.failed, prepared.goal, memory.recall(*job, site)},
+                        .first_items = std::move(prepared.first_items),
+                        .watcher = &presenter});
   const bool has_failures = ending && ending->status.tasks().failed > 0;
   const auto failures =
       has_failures ? tenancy->journal.tasks(first_failures(folder.id)) : std::vector<TaskReport>{};
   // The rest of the output may wait for a slow reader, and other commands should not.
   tenancy.reset();
+  if (ending) {
+    memory.keep(*job, site, ending->experience);
+  }
   const Result<> printed = presenter.finish();
   if (std::error_code ignored; !ending && !before) {
     // It never started, as when no port is free, and should not be what `last` means.

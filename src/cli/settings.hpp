@@ -31,6 +31,16 @@ inline constexpr const char* kTimeout = "timeout";
 inline constexpr const char* kHalt = "halt";
 inline constexpr const char* kMaxOutput = "max-output";
 inline constexpr const char* kKeepOrder = "keep-order";
+inline constexpr const char* kDeadline = "deadline";
+inline constexpr const char* kBudget = "budget";
+/// What the job file said when it was last read, so that `resume` can tell an edit.
+inline constexpr const char* kFileDeadline = "file-deadline";
+inline constexpr const char* kFileBudget = "file-budget";
+
+// Only of `simulate` and `plan`, whose workload is kJobFile.
+inline constexpr const char* kEarlier = "earlier";
+inline constexpr const char* kSeed = "seed";
+inline constexpr const char* kCompare = "compare";
 
 }  // namespace setting
 

@@ -1,5 +1,6 @@
 #include "cli/wording.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -41,7 +42,89 @@ std::string steps_table(const JobStatus& status) {
   return text;
 }
 
+std::string rounded_up_text(Duration duration) {
+  return duration_text(std::max(std::chrono::ceil<std::chrono::seconds>(duration), 1s));
+}
+
+/// `0.41`, or `0.41 of 12.50` under a budget.
+std::string cost_text(const JobStatus& status) {
+  return money_text(status.bill.cost) + (status.goal.budget ? " of " + money_text(*status.goal.budget) : "");
+}
+
+std::string deadline_verdict(const JobStatus& status) {
+  if (!status.goal.deadline) {
+    return {};
+  }
+  const Time due = *status.goal.deadline;
+  const std::string deadline = "; deadline " + clock_text(due, status.as_of);
+  if (!status.deadline_met) {
+    return deadline;
+  }
+  if (*status.deadline_met) {
+    return deadline + " met";
+  }
+  const bool has_finished = status.state != JobState::kRunning && status.tasks().waiting == 0;
+  return deadline + " missed" +
+         (has_finished && status.as_of > due ? " by " + duration_text(status.as_of - due) : "");
+}
+
+std::string outlook_text(const JobStatus& status) {
+  std::vector<std::string> parts;
+  if (status.time_left) {
+    parts.push_back(fmt::format("about {} left", duration_text(*status.time_left)));
+  }
+  if (status.state == JobState::kRunning && status.goal.deadline && *status.goal.deadline > status.as_of) {
+    parts.push_back(rounded_up_text(*status.goal.deadline - status.as_of) + " until the deadline");
+  }
+  if (status.expected_cost > Money{}) {
+    parts.push_back(fmt::format("expected to cost {} in all", money_text(*status.expected_cost)));
+  }
+  return parts.empty() ? "" : fmt::format("{}\n", fmt::join(parts, "; "));
+}
+
 }  // namespace
+
+std::string clock_text(Time time, Time now) {
+  const auto local = [](Time instant) {
+    return fmt::localtime(std::chrono::floor<std::chrono::seconds>(instant).time_since_epoch().count());
+  };
+  const std::tm then = local(time);
+  const std::tm today = local(now);
+  return then.tm_year == today.tm_year && then.tm_yday == today.tm_yday
+             ? fmt::format("{:%H:%M:%S}", then)
+             : fmt::format("{:%Y-%m-%d %H:%M:%S}", then);
+}
+
+std::string_view state_text(JobState state) {
+  return state == JobState::kOverBudget ? "stopped by its budget" : formats::state_name(state);
+}
+
+std::string deadline_text(std::optional<Time> deadline, Time now) {
+  if (!deadline) {
+    return "no deadline";
+  }
+  return fmt::format("a deadline of {}, {}", clock_text(*deadline, now),
+                     *deadline > now ? rounded_up_text(*deadline - now) + " from now"
+                                     : fmt::format("which passed {} ago", rounded_up_text(now - *deadline)));
+}
+
+std::string budget_text(std::optional<Money> budget, Money spent) {
+  if (!budget) {
+    return "no budget";
+  }
+  const std::string text = "a budget of " + money_text(*budget);
+  if (spent == Money{}) {
+    return text;
+  }
+  return spent > *budget ? fmt::format("{}, but {} is already spent", text, money_text(spent))
+                         : fmt::format("{}, of which {} is spent", text, money_text(spent));
+}
+
+std::string resize_text(const DecisionRecord& decision) {
+  return decision.pool.empty()
+             ? ""
+             : fmt::format("{:+3} {} (now {})", decision.change, decision.pool, decision.size);
+}
 
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char letter) {
@@ -76,10 +159,15 @@ std::string progress_text(const JobStatus& status) {
     text += fmt::format(", {} failed", count_text(tasks.failed));
   }
   text += fmt::format(", {} running, {}, cost {}", count_text(tasks.running), workers_text(status),
-                      money_text(status.bill.cost));
+                      cost_text(status));
   if (status.time_left) {
-    text += fmt::format(
-        ", {} left", duration_text(std::max(std::chrono::ceil<std::chrono::seconds>(*status.time_left), 1s)));
+    text += fmt::format(", {} left", rounded_up_text(*status.time_left));
+  }
+  if (const auto due = status.goal.deadline) {
+    text += *due > status.as_of ? ", due in " + rounded_up_text(*due - status.as_of) : ", overdue";
+  }
+  if (status.expected_cost > Money{}) {
+    text += fmt::format(", about {} in all", money_text(*status.expected_cost));
   }
   return text;
 }
@@ -101,11 +189,12 @@ std::string progress_bar(const JobStatus& status, std::size_t columns) {
 std::string headline(const JobStatus& status) {
   std::string_view link = status.state == JobState::kDone ? "in" : "after";
   link = status.state == JobState::kRunning ? "for" : link;
-  return fmt::format(
-      "job {} ({}) {} {} {}: {}; {} at most, {:.1f} worker-seconds, cost {}", number(status.id),
-      printable(status.name), formats::state_name(status.state), link, duration_text(status.elapsed),
-      counts_text(status.tasks()), count_text(status.bill.peak_workers, "worker"),
-      std::chrono::duration<double>(status.bill.worker_time).count(), money_text(status.bill.cost));
+  return fmt::format("job {} ({}) {} {} {}: {}; {} at most, {:.1f} worker-seconds, cost {}{}",
+                     number(status.id), printable(status.name), state_text(status.state), link,
+                     duration_text(status.elapsed), counts_text(status.tasks()),
+                     count_text(status.bill.peak_workers, "worker"),
+                     std::chrono::duration<double>(status.bill.worker_time).count(), cost_text(status),
+                     deadline_verdict(status));
 }
 
 std::string status_text(const JobStatus& status) {
@@ -114,10 +203,7 @@ std::string status_text(const JobStatus& status) {
     text += fmt::format("pool {}: {} ready, {} booting{}\n", pool.name, pool.ready, pool.booting,
                         pool.problem.empty() ? "" : "; its last launch failed: " + pool.problem);
   }
-  if (status.time_left) {
-    text += fmt::format("about {} left\n", duration_text(*status.time_left));
-  }
-  return text;
+  return text + outlook_text(status);
 }
 
 std::string task_label(const std::string& step, Position position, std::string_view item) {

@@ -11,6 +11,21 @@ namespace limber::cli {
 /// Quoted if a shell would change it.
 std::string shell_word(std::string_view text);
 
+/// In local time: `13:30:00` on the same day as `now`, and else `2027-03-04 13:30:00`.
+std::string clock_text(Time time, Time now);
+
+/// `done`, `stopped by its budget`
+std::string_view state_text(JobState state);
+
+/// `a deadline of 13:30:00, 2h from now`, `no deadline`
+std::string deadline_text(std::optional<Time> deadline, Time now);
+
+/// `a budget of 12.50, of which 3.10 is spent`, `no budget`
+std::string budget_text(std::optional<Money> budget, Money spent);
+
+/// ` +6 cloud (now 8)`, or nothing if no pool changed.
+std::string resize_text(const DecisionRecord& decision);
+
 /// `95 done, 2 failed`, leaving out what is zero.
 std::string counts_text(const TaskCounts& tasks);
 

@@ -1,17 +1,16 @@
 #include "runtime/coordinator.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <csignal>
 
 #include "engine/engine.hpp"
-#include "model/overloaded.hpp"
-#include "providers/provider.hpp"
+#include "runtime/control_desk.hpp"
 #include "runtime/control_links.hpp"
 #include "runtime/doorway.hpp"
 #include "runtime/item_lister.hpp"
+#include "runtime/pool_providers.hpp"
 #include "runtime/recorder.hpp"
+#include "runtime/search_thread.hpp"
 #include "runtime/worker_links.hpp"
 
 namespace limber::runtime {
@@ -22,29 +21,6 @@ constexpr Duration kProgressGap = 100ms;
 constexpr Duration kStatusGapForHundredSteps = 5ms;
 /// For the last replies to other commands to leave.
 constexpr Duration kFarewell = 500ms;
-
-/// Workers of a pool that has left the site file must still be found, and ended.
-void add_retired_pools(Site& site, const std::vector<WorkerRecord>& workers) {
-  for (const WorkerRecord& worker : workers) {
-    if (!worker.gone && !worker.provider.empty() &&
-        std::ranges::count(site.pools, worker.pool, &Pool::name) == 0) {
-      site.pools.push_back(
-          {.name = worker.pool, .provider = worker.provider, .types = {worker.type}, .max = 0});
-    }
-  }
-}
-
-void allow_a_descriptor_for_each_worker(const Site& site) {
-  constexpr rlim_t kForAllElse = 768;
-  rlim_t wanted = kForAllElse;
-  for (const Pool& pool : site.pools) {
-    wanted += pool.max;
-  }
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
-    limit.rlim_cur = std::min(wanted, limit.rlim_max);
-    setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
 
 std::vector<int> stop_signals() {
   struct sigaction hang_up {};
@@ -58,15 +34,17 @@ class Coordinator {
   Coordinator(Premises premises, std::optional<Submission> submission)
       : premises_(std::move(premises)),
         submission_(std::move(submission)),
+        providers_([this](Event event) { post(std::move(event)); }),
+        searches_(loop_, [this] { handle(event::SearchEnded{}); }),
         journal_(loop_, premises_.journal),
         recorder_(
-            loop_, journal_, premises_.output, [this] { return snapshot(); },
+            loop_, journal_, premises_.output, [this](bool is_awaited) { return snapshot(is_awaited); },
             [this](const Problem& problem) { give_up(problem); }),
         workers_(
             premises_.output, [this](const Event& event) { handle(event); },
             [this](const Problem& problem) { recorder_.break_down(problem); }),
         controls_([this](const wire::Request& request, const ControlLinks::Answer& answer) {
-          serve(request, answer);
+          desk_ ? desk_->serve(request, answer) : answer(Problem{.cause = "the job is being cancelled"});
         }),
         tick_timer_(loop_, [this] { handle(event::Tick{}); }),
         progress_timer_(loop_, [this] { report_progress(); }),
@@ -79,6 +57,12 @@ class Coordinator {
     if (submission_) {
       lister_.emplace(journal_, submission_->job, std::move(submission_->first_items),
                       [this](ItemLister::Listed listed) { on_listed(std::move(listed)); });
+      desk_.emplace(ControlDesk::Parts{.job = job_id(),
+                                       .engine = *engine_,
+                                       .handle = [this](const Event& event) { handle(event); },
+                                       .loop = loop_,
+                                       .journal = journal_,
+                                       .recorder = recorder_});
       handle(submission_->job);
       progress_timer_.fire_by(loop_.now() + kProgressGap);
     }
@@ -87,7 +71,9 @@ class Coordinator {
     return {};
   }
 
-  JobEnding ending() const { return {status(), breakdown_, recorder_.results_lost()}; }
+  JobEnding ending() const {
+    return {status(), breakdown_, recorder_.results_lost(), engine_->experience(job_id())};
+  }
   JobStatus status() const { return engine_->status(job_id(), loop_.now()); }
   Bill bill() const { return engine_->bill(job_id(), loop_.now()); }
 
@@ -106,11 +92,7 @@ class Coordinator {
     const providers::Context context{.worker_program = premises_.worker_program,
                                      .ticket = premises_.folder.worker_ticket(),
                                      .worker_log = premises_.folder.worker_log()};
-    for (const Pool& pool : site.pools) {
-      auto provider = providers::make_provider(pool, context);
-      LIMBER_TRY(provider);
-      providers_.push_back(*std::move(provider));
-    }
+    LIMBER_TRY(providers_.open(site, context));
     auto listener = open_doorway(loop_, premises_.folder, site.reach, [this](wire::Role role, auto link) {
       role == wire::Role::kWorker ? workers_.adopt(std::move(link)) : controls_.adopt(std::move(link));
     });
@@ -174,31 +156,19 @@ class Coordinator {
   void perform(const effect::CloseLink& close) { workers_.close(close.link); }
 
   void perform(const effect::Launch& launch) {
-    const auto answer = [this, worker = launch.worker](LaunchResult result) {
-      post(event::Launched{worker, std::move(result)});
-    };
     if (recorder_.is_broken()) {
       // A refusal would be blamed on the pool. The job is stopping, and the next listing settles this.
-      answer(launch::Unknown{});
+      post(event::Launched{launch.worker, launch::Unknown{}});
     } else {
-      providers_[launch.pool]->launch(launch.worker, launch.type, answer);
+      providers_.perform(launch);
     }
   }
 
-  void perform(const effect::ListMachines& list) {
-    providers_[list.pool]->list([this, pool = list.pool](Inventory inventory) {
-      post(event::MachinesListed{pool, std::move(inventory)});
-    });
-  }
+  void perform(const effect::ListMachines& list) { providers_.perform(list); }
 
-  void perform(const effect::Terminate& terminate) {
-    providers_[terminate.pool]->terminate(terminate.provider_ids,
-                                          [this, pool = terminate.pool](const Result<>& done) {
-                                            if (!done) {
-                                              post(event::TerminationFailed{pool, done.error().cause});
-                                            }
-                                          });
-  }
+  void perform(const effect::Terminate& terminate) { providers_.perform(terminate); }
+
+  void perform(const effect::RunSearch& run) { searches_.run(run.search); }
 
   void perform(const effect::ListItems& list) { lister_->list(list); }
 
@@ -215,19 +185,15 @@ class Coordinator {
     }
   }
 
-  void perform(const effect::EndJob& /*end*/) {
-    for (const ControlLinks::Answer& answer : std::exchange(cancellers_, {})) {
-      answer(status());
-    }
-  }
+  void perform(const effect::EndJob& /*end*/) { desk_->on_job_ended(); }
 
-  Recorder::Snapshot snapshot() {
+  Recorder::Snapshot snapshot(bool is_awaited) {
     Recorder::Snapshot snapshot;
     TaskRef first_unsettled;
     if (submission_) {
       first_unsettled = engine_->first_unsettled(job_id());
     }
-    if (submission_ && (loop_.now() >= next_status_at_ || engine_->is_idle())) {
+    if (submission_ && (is_awaited || loop_.now() >= next_status_at_ || engine_->is_idle())) {
       snapshot.statuses.push_back(status());
       next_status_at_ = loop_.now() + std::ssize(submission_->job.keys) / 100 * kStatusGapForHundredSteps;
     }
@@ -241,29 +207,6 @@ class Coordinator {
       leave_if_done();
     };
     return snapshot;
-  }
-
-  void serve(const wire::Request& request, const ControlLinks::Answer& answer) {
-    if (!submission_ || std::visit([](const auto& asked) { return asked.job; }, request) != job_id()) {
-      answer(Problem{.cause = "the job is being cancelled"});
-      return;
-    }
-    const auto ask_status = [&](const wire::AskStatus& /*ask*/) { answer(status()); };
-    const auto ask_cancel = [&](const wire::AskCancel& /*ask*/) {
-      if (status().state != JobState::kRunning) {
-        answer(status());
-        return;
-      }
-      cancellers_.push_back(answer);
-      handle(event::StopAsked{.job = job_id(), .as = JobState::kCancelled, .at_once = true});
-    };
-    const auto ask_tasks = [&](const TaskQuery& query) {
-      journal_.run([query](store::Journal& journal) { return journal.tasks(query); },
-                   [answer](const Result<std::vector<TaskReport>>& tasks) {
-                     answer(tasks ? wire::Reply{*tasks} : wire::Reply{tasks.error()});
-                   });
-    };
-    std::visit(Overloaded{ask_status, ask_cancel, ask_tasks}, request);
   }
 
   void interrupt(bool at_once) {
@@ -309,10 +252,12 @@ class Coordinator {
   std::optional<Submission> submission_;
   wire::EventLoop loop_;
   std::optional<engine::Engine> engine_;
-  std::vector<std::unique_ptr<providers::Provider>> providers_;
+  PoolProviders providers_;
+  SearchThread searches_;
   JournalThread journal_;
   Recorder recorder_;
   std::optional<ItemLister> lister_;
+  std::optional<ControlDesk> desk_;
   WorkerLinks workers_;
   ControlLinks controls_;
   std::unique_ptr<wire::Listener> listener_;
@@ -323,7 +268,6 @@ class Coordinator {
 
   /// Since the last snapshot.
   std::vector<NotableAttempt> notable_;
-  std::vector<ControlLinks::Answer> cancellers_;
   std::optional<Problem> breakdown_;
   Time next_status_at_;
   bool has_started_ = false;

@@ -63,6 +63,7 @@ struct JobEnding {
   std::optional<Problem> breakdown;
   /// Tasks that were done, and are not in the journal for that reason.
   std::int64_t results_lost = 0;
+  Experience experience;
 };
 
 /// Acts out the engine's effects until the job has ended and its workers are gone. A first SIGINT starts

@@ -1,6 +1,7 @@
 #include "runtime/item_lister.hpp"
 
 #include "formats/item_files.hpp"
+#include "runtime/input_sizes.hpp"
 
 namespace limber::runtime {
 namespace {
@@ -33,6 +34,9 @@ void ItemLister::list_first() {
     }
     auto listing = journal.list_items(key, loaded->items, source_of(step));
     const bool is_unrecorded = !listing;
+    if (listing) {
+      listing->input_sizes = measure_inputs(*job, wanted.step, *listing);
+    }
     return Listed{{wanted.job, wanted.step, std::move(listing)}, loaded->note, is_unrecorded};
   };
   journal_.run(work, [this](Listed listed) {

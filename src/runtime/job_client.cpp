@@ -129,6 +129,39 @@ Result<JobStatus> JobClient::cancel() const {
   return *reply ? expect<JobStatus>(**std::move(reply)) : cancel_without_coordinator();
 }
 
+Result<std::vector<DecisionRecord>> JobClient::decisions() const {
+  auto reply = ask(wire::AskDecisions{folder_.id});
+  LIMBER_TRY(reply);
+  if (*reply) {
+    return expect<std::vector<DecisionRecord>>(**std::move(reply));
+  }
+  return store::Journal::open(folder_.journal()).and_then([&](store::Journal journal) {
+    return journal.decisions(folder_.id);
+  });
+}
+
+Result<std::optional<JobStatus>> JobClient::change(const wire::AskChange& change) const {
+  auto reply = ask(change);
+  LIMBER_TRY(reply);
+  if (!*reply) {
+    return std::nullopt;
+  }
+  return expect<JobStatus>(**std::move(reply)).map([](JobStatus status) {
+    return std::optional(std::move(status));
+  });
+}
+
+Result<std::optional<std::string>> JobClient::why_waiting(const std::string& step, Position position) const {
+  auto reply = ask(wire::AskWaiting{folder_.id, step, position});
+  LIMBER_TRY(reply);
+  if (!*reply) {
+    return std::nullopt;
+  }
+  return expect<wire::Explanation>(**std::move(reply)).map([](wire::Explanation why) {
+    return std::optional(std::move(why.text));
+  });
+}
+
 Result<std::optional<wire::Reply>> JobClient::ask(const wire::Request& request) const {
   const auto give_up_at = Clock::now() + kStartPatience;
   while (store::CoordinatorLock::is_held(folder_)) {

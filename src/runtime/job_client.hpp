@@ -23,6 +23,11 @@ class JobClient {
   Result<std::vector<TaskReport>> tasks(const TaskQuery& query) const;
   /// Returns when the job's workers are gone. A job that has already ended stays as it is.
   Result<JobStatus> cancel() const;
+  Result<std::vector<DecisionRecord>> decisions() const;
+
+  // These give nothing if there is no coordinator.
+  Result<std::optional<JobStatus>> change(const wire::AskChange& change) const;
+  Result<std::optional<std::string>> why_waiting(const std::string& step, Position position) const;
 
  private:
   /// Nothing if there is no coordinator.

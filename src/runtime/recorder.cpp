@@ -24,7 +24,7 @@ bool is_finished_work(const Record& record) {
 }  // namespace
 
 Recorder::Recorder(wire::EventLoop& loop, JournalThread& journal, store::OutputFile& output,
-                   std::function<Snapshot()> take_snapshot, std::function<void(const Problem&)> on_broken)
+                   std::function<Snapshot(bool)> take_snapshot, std::function<void(const Problem&)> on_broken)
     : loop_(loop),
       journal_(journal),
       output_(output),
@@ -40,6 +40,11 @@ void Recorder::add(std::vector<Record> records, std::vector<Effect> once_durable
   std::ranges::move(records, std::back_inserter(records_));
   std::ranges::move(once_durable, std::back_inserter(held_back_));
   commit_by(loop_.now() + (is_urgent ? Duration{} : kGatherTime));
+}
+
+void Recorder::once_recorded(std::function<void()> then) {
+  awaiting_.push_back(std::move(then));
+  commit_by(loop_.now());
 }
 
 void Recorder::hurry() {
@@ -70,7 +75,7 @@ void Recorder::commit() {
   is_committing_ = true;
   due_ = loop_.now() + kIdleCommitGap;
   const auto results = std::ranges::count_if(records_, is_finished_work);
-  Snapshot snapshot = take_snapshot_();
+  Snapshot snapshot = take_snapshot_(!awaiting_.empty());
 
   auto write = [&output = output_, records = std::exchange(records_, {}),
                 statuses = std::move(snapshot.statuses),
@@ -83,6 +88,7 @@ void Recorder::commit() {
     return journal.commit(records, statuses);
   };
   auto then = [this, results, held_back = std::exchange(held_back_, {}),
+               awaiting = std::exchange(awaiting_, {}),
                release = std::move(snapshot.release)](const Result<>& written) {
     is_committing_ = false;
     if (!written) {
@@ -90,6 +96,9 @@ void Recorder::commit() {
       break_down(written.error());
     }
     timer_.fire_by(due_);
+    for (const std::function<void()>& call : awaiting) {
+      call();
+    }
     release(held_back);
   };
   journal_.run(std::move(write), std::move(then));

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "model/quantities.hpp"
 #include "store/chunks.hpp"
 #include "store/journal_file.hpp"
 #include "store/listings.hpp"
@@ -53,6 +54,17 @@ void save_record(Database& database, Counters& counters, const AttemptRecord& at
 void save_record(Database& database, Counters& counters, const WorkerRecord& worker) {
   database.put(WorkerRow{worker});
   counters.last_worker = std::max(counters.last_worker, number(worker.id));
+}
+
+void save_record(Database& database, Counters& /*counters*/, const DecisionRecord& decision) {
+  const Value job = to_value(decision.job);
+  DecisionRow row{.id = database.scalar("SELECT max(id) FROM decisions") + 1,
+                  .ordinal = database.scalar("SELECT max(ordinal) FROM decisions WHERE job = ?", {job}) + 1,
+                  .record = decision};
+  row.record.why.resize(std::min(decision.why.size(), Journal::kLongestReason));
+  database.put(row);
+  database.run("DELETE FROM decisions WHERE job = ? AND ordinal <= ?",
+               {job, row.ordinal - Journal::kMostDecisions});
 }
 
 }  // namespace
@@ -139,12 +151,13 @@ Result<std::uint32_t> Journal::begin_epoch() {
 }
 
 Result<SavedSteps> Journal::save_job(JobId id, const Job& job, const Settings& settings, const Rerun& rerun,
-                                     Time now) {
+                                     Time now, const Goal& goal) {
   SavedSteps saved;
   const auto save = [&](Database& database, Counters& counters) {
     JobRow row =
         database.find<JobRow>(id).value_or(JobRow{.status = {.id = id, .started = now, .as_of = now}});
     row.status.name = job.name;
+    row.status.goal = goal;
     row.setting_count = settings.size();
     row.saved_in_epoch = counters.epoch;
     database.put(row);
@@ -169,6 +182,20 @@ Result<Settings> Journal::settings(JobId id) {
     }
     return found;
   });
+}
+
+Result<> Journal::amend_settings(JobId id, const Settings& changes) {
+  const auto amend = [&](Database& database, Counters& /*counters*/) {
+    for (const auto& [name, value] : changes) {
+      database.run("DELETE FROM settings WHERE job = ? AND name = ?", {to_value(id), to_value(name)});
+      database.put(SettingRow{.job = id, .name = name, .value = {value}});
+    }
+    JobRow row = job_row(state_->file, id);
+    row.setting_count =
+        database.scalar<std::size_t>("SELECT count(*) FROM settings WHERE job = ?", {to_value(id)});
+    database.put(row);
+  };
+  return guarded(state_->file, [&] { state_->file.write(amend); });
 }
 
 Result<Listing> Journal::list_items(StepKey step, const SharedItems& items, const std::string& source) {
@@ -265,6 +292,22 @@ Result<std::vector<WorkerRecord>> Journal::workers() {
     std::vector<WorkerRecord> records;
     state_->file.database().for_each<WorkerRow>("ORDER BY id", {},
                                                 [&](const WorkerRow& row) { records.push_back(row.record); });
+    return records;
+  });
+}
+
+Result<std::vector<DecisionRecord>> Journal::decisions(JobId id) {
+  return guarded(state_->file, [&] {
+    std::vector<DecisionRecord> records;
+    const auto gather = [&](const DecisionRow& row) {
+      if (records.empty() && row.ordinal > 1) {
+        records.push_back({.job = id,
+                           .when = row.record.when,
+                           .why = "no longer kept: " + count_text(row.ordinal - 1, "earlier decision")});
+      }
+      records.push_back(row.record);
+    };
+    state_->file.database().for_each<DecisionRow>("WHERE job = ? ORDER BY ordinal", {to_value(id)}, gather);
     return records;
   });
 }

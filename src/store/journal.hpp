@@ -43,6 +43,10 @@ struct Loss {
 /// written is on disk when it returns, and a method that fails has written nothing.
 class Journal {
  public:
+  /// Of each job, and short enough that all fit in one message.
+  static constexpr std::int64_t kMostDecisions = 5'000;
+  static constexpr std::size_t kLongestReason = 1'200;
+
   static Result<Journal> create(const std::filesystem::path& file);
   /// Changes no byte of a journal that is damaged or of a later version. Waits a few seconds for another
   /// process to let go.
@@ -62,8 +66,10 @@ class Journal {
   /// Adds the job, or brings it up to date for `resume`. A step keeps its key and results unless its
   /// definition changed, it is `rerun.from`, or it depends on a step that is new or starts afresh.
   Result<SavedSteps> save_job(JobId id, const Job& job, const Settings& settings, const Rerun& rerun,
-                              Time now);
+                              Time now, const Goal& goal = {});
   Result<Settings> settings(JobId id);
+  /// Adds to the job's settings, or replaces those of the same names.
+  Result<> amend_settings(JobId id, const Settings& changes);
 
   /// Makes these the step's items. A task that it had in any earlier listing keeps its serial and its result.
   /// `source` says where the items came from.
@@ -80,6 +86,8 @@ class Journal {
   Result<JobStatus> recounted_status(JobId id);
   /// In the order of their ids.
   Result<std::vector<WorkerRecord>> workers();
+  /// The oldest first. Where some are no longer kept, an entry at the front says how many.
+  Result<std::vector<DecisionRecord>> decisions(JobId id);
   /// Covers the job's present steps and items. A page may be shorter than the limit, to keep it within a
   /// message; only an empty one is the last. An unknown step or position is a problem.
   Result<std::vector<TaskReport>> tasks(const TaskQuery& query);

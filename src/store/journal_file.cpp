@@ -163,7 +163,7 @@ void JournalFile::check_tables(Check check) {
   check_trees_and_rows<JobRow, SettingRow, StepRow, StepCountsRow, ListingRow, WorkerRow>(tables);
   if (check == Check::kFull) {
     check_integrity(tables, "1");
-    check_rows<ChunkRow, ResultRow, SetbackRow>(tables);
+    check_rows<ChunkRow, ResultRow, SetbackRow, DecisionRow>(tables);
   }
 }
 

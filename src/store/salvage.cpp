@@ -83,6 +83,7 @@ class Salvage {
     copy_listings();
     copy_attempts();
     copy_workers();
+    for_each_readable<DecisionRow>(damaged_, [&](const DecisionRow& row) { fresh_.add(row); });
     recount();
     for (const auto& [id, job] : jobs_) {
       fresh_.put(job);

@@ -9,7 +9,8 @@
 //
 // It holds what is known, not events to be replayed, so reading it does not depend on how the engine decides.
 // Times are microseconds since 1970 (`_at`), durations are microseconds (`_us`), and enumerations have the
-// numbers in model/. `billed_from` is 0 for the request and 1 for the start.
+// numbers in model/. `billed_from` is 0 for the request and 1 for the start, and `prefer` is 0
+// for performance and 1 for cost.
 //
 // SQLite checks the shape of its trees but not their content, and a result that is overwritten with zeros
 // would read as "done, exit status 0". So each row ends in `crc`: the CRC-32 of the table's name and then of
@@ -28,12 +29,12 @@
 // chunks          A listing's bytes, in pieces with consecutive ids; chunks.cpp has the layout. A row
 //                 for each item would take seconds to write, and the first task would wait for it.
 // results         The attempt that settled a task. `task` is the step's key times 2^32 plus the serial, and
-// as
-//                 the primary key it allows only one. A task that has not run has no row anywhere.
+//                 as the primary key it allows only one. A task that has not run has no row anywhere.
 // setbacks        Every other attempt.
 // workers         Written before the launch, with the prices of that moment.
 // step_counts     What `status` shows. It changes with every commit, so it is kept apart from the definition.
 // counters        Changes with every commit, and is then copied to the tally; see tally.hpp.
+// decisions       The latest of each job, for `why`.
 namespace limber::store {
 namespace {
 
@@ -46,7 +47,8 @@ PRAGMA application_id = {application_id};
 PRAGMA user_version = {version};
 CREATE TABLE jobs (id INTEGER PRIMARY KEY, name TEXT, setting_count INT, saved_in_epoch INT, state INT,
   policy TEXT, started_at INT, updated_at INT, elapsed_us INT, cost_millionths INT, worker_time_us INT,
-  peak_workers INT, launches INT, crc INT);
+  peak_workers INT, launches INT, deadline_at INT, budget_millionths INT, prefer INT, deadline_met INT,
+  cost_to_finish_millionths INT, budget_to_finish_millionths INT, crc INT);
 CREATE TABLE settings (job INT, name TEXT, value BLOB, crc INT);
 CREATE TABLE steps (id INTEGER PRIMARY KEY, job INT, name TEXT, position INT, replaced INT, parents TEXT,
   definition TEXT, crc INT);
@@ -63,6 +65,8 @@ CREATE TABLE step_counts (step INTEGER PRIMARY KEY, waiting INT, running INT, do
   skipped INT, problem TEXT, crc INT);
 CREATE TABLE counters (id INTEGER PRIMARY KEY, commits INT, results INT, epoch INT, last_step INT,
   last_worker INT, crc INT);
+CREATE TABLE decisions (id INTEGER PRIMARY KEY, job INT, ordinal INT, made_at INT, pool TEXT, change INT,
+  size INT, why TEXT, crc INT, UNIQUE (job, ordinal));
 CREATE INDEX settings_by_job ON settings (job);
 CREATE INDEX steps_by_job ON steps (job);
 CREATE INDEX listings_by_step ON listings (step);

@@ -33,7 +33,8 @@ struct JobRow {
     auto& job = row.status;
     return std::tie(job.id, job.name, row.setting_count, row.saved_in_epoch, job.state, job.policy,
                     job.started, job.as_of, job.elapsed, job.bill.cost.millionths, job.bill.worker_time,
-                    job.bill.peak_workers, job.bill.launches);
+                    job.bill.peak_workers, job.bill.launches, job.goal.deadline, job.goal.budget,
+                    job.goal.prefer, job.deadline_met, job.cost_to_finish, job.budget_to_finish);
   }
 };
 
@@ -150,6 +151,20 @@ struct WorkerRow {
                     type.speed_thousandths, worker.billing.from, worker.billing.unit, worker.billing.minimum,
                     worker.lease, worker.requested, worker.ready, worker.ended, worker.refused, worker.gone,
                     worker.why_requested, worker.why_ended);
+  }
+};
+
+struct DecisionRow {
+  static constexpr std::string_view kTable = "decisions";
+  std::int64_t id = 0;
+  /// Counts the job's decisions from 1.
+  std::int64_t ordinal = 0;
+  DecisionRecord record;
+
+  static auto columns(auto& row) {
+    auto& decision = row.record;
+    return std::tie(row.id, decision.job, row.ordinal, decision.when, decision.pool, decision.change,
+                    decision.size, decision.why);
   }
 };
 

@@ -53,6 +53,7 @@ class StateFolder {
   Result<JobFolder> find_job(std::string_view name) const;
 
   const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path history() const { return path_ / "history.db"; }
 
  private:
   explicit StateFolder(std::filesystem::path path) : path_(std::move(path)) {}

@@ -60,6 +60,9 @@ inline Value to_value(Duration field) {
 inline Value to_value(Time field) {
   return field.time_since_epoch().count();
 }
+inline Value to_value(Money field) {
+  return field.millionths;
+}
 inline Value to_value(const std::string& field) {
   return std::string_view(field);
 }
@@ -86,6 +89,9 @@ inline void from_value(const Value& value, Time& field) {
   Duration since_epoch{};
   from_value(value, since_epoch);
   field = Time(since_epoch);
+}
+inline void from_value(const Value& value, Money& field) {
+  from_value(value, field.millionths);
 }
 inline void from_value(const Value& value, std::string& field) {
   const auto* text = std::get_if<std::string_view>(&value);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -38,8 +39,35 @@ struct AskStatus {
 struct AskCancel {
   JobId job{};
 };
-using Request = std::variant<AskStatus, AskCancel, TaskQuery>;
-using Reply = std::variant<Problem, JobStatus, std::vector<TaskReport>>;
+/// Answered, with the job's status, once the change is on disk. All of it is made, or none.
+struct AskChange {
+  JobId job{};
+  /// Which parts of `goal` count.
+  bool sets_deadline = false;
+  bool sets_budget = false;
+  Goal goal;
+  /// By the pool's name.
+  std::map<std::string, int> max;
+
+  bool operator==(const AskChange&) const = default;
+};
+struct AskDecisions {
+  JobId job{};
+};
+/// Answered with an Explanation.
+struct AskWaiting {
+  JobId job{};
+  std::string step;
+  Position position = 0;
+
+  bool operator==(const AskWaiting&) const = default;
+};
+struct Explanation {
+  std::string text;
+};
+using Request = std::variant<AskStatus, AskCancel, TaskQuery, AskChange, AskDecisions, AskWaiting>;
+using Reply =
+    std::variant<Problem, JobStatus, std::vector<TaskReport>, std::vector<DecisionRecord>, Explanation>;
 
 std::string encode_request(const Request& request);
 Result<Request> decode_request(std::string_view frame);

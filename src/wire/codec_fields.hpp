@@ -1,22 +1,25 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "model/goal.hpp"
 #include "model/ids.hpp"
 #include "model/limits.hpp"
 #include "model/outcome.hpp"
 #include "model/problem.hpp"
 #include "wire/protocol.pb.h"
 
-// What the two halves of the codec share. `put` fills a message; `take` reads one, and throws Malformed.
+// What the parts of the codec share. `put` fills a message; `take` reads one, and throws Malformed.
 namespace limber::wire::fields {
 
 // Far above real use, and far enough below the limits of their types that sums do not overflow.
 inline constexpr Duration kLongestDuration = std::chrono::years{100};
+inline constexpr Duration kLatestTime = std::chrono::years{8'100};
 inline constexpr Bytes kLargestSize = kMiB * kGiB;
 inline constexpr std::int64_t kLargestTotal = std::int64_t{1} << 60;
 inline constexpr int kLargestCount = 1'000'000'000;
@@ -43,6 +46,27 @@ inline Duration take_duration(std::int64_t microseconds, const char* what) {
   return Duration{within(microseconds, 0, kLongestDuration.count(), what)};
 }
 
+/// For what is reckoned and not measured, so that a wild value does not make the whole message unreadable.
+inline std::int64_t sendable(Duration duration) {
+  return std::clamp(duration, Duration{}, kLongestDuration).count();
+}
+
+inline std::int64_t sendable(Money money) {
+  return std::clamp<std::int64_t>(money.millionths, 0, kLargestTotal);
+}
+
+inline Time take_time(std::int64_t microseconds) {
+  return Time{Duration{within(microseconds, 0, kLatestTime.count(), "a time")}};
+}
+
+inline Money take_money(std::int64_t millionths) {
+  return Money{within(millionths, 0, kLargestTotal, "an amount of money")};
+}
+
+inline int take_workers(int count) {
+  return within(count, 0, kLargestCount, "a number of workers");
+}
+
 inline Bytes take_size(Bytes size, const char* what) {
   return within(size, 0, kLargestSize, what);
 }
@@ -65,6 +89,23 @@ inline void put(TaskKey task, protocol::TaskKey* message) {
 
 inline TaskKey take(const protocol::TaskKey& message) {
   return {.step = StepKey{message.step()}, .serial = message.serial()};
+}
+
+inline void put(const Goal& goal, protocol::Goal* message) {
+  if (goal.deadline) {
+    message->set_deadline(goal.deadline->time_since_epoch().count());
+  }
+  if (goal.budget) {
+    message->set_budget_millionths(goal.budget->millionths);
+  }
+  message->set_prefer(number(goal.prefer));
+}
+
+inline Goal take(const protocol::Goal& message) {
+  return {.deadline = message.has_deadline() ? std::optional(take_time(message.deadline())) : std::nullopt,
+          .budget = message.has_budget_millionths() ? std::optional(take_money(message.budget_millionths()))
+                                                    : std::nullopt,
+          .prefer = take_enumeration(message.prefer(), Prefer::kCost, "a preference")};
 }
 
 inline void put(const Outcome& outcome, protocol::Outcome* message) {

@@ -183,6 +183,9 @@ void put(const report::Hello& hello, protocol::Hello* message) {
   for (const Attempt& attempt : hello.held) {
     put(attempt, message->add_held());
   }
+  if (hello.life_left) {
+    message->set_life_left(sendable(*hello.life_left));
+  }
 }
 
 report::Hello take(const protocol::Hello& message) {
@@ -194,6 +197,9 @@ report::Hello take(const protocol::Hello& message) {
   }
   for (const auto& attempt : message.held()) {
     hello.held.push_back(take(attempt));
+  }
+  if (message.has_life_left()) {
+    hello.life_left = take_duration(message.life_left(), "a worker's life");
   }
   return hello;
 }
@@ -225,6 +231,8 @@ FromWorker take_from_worker(const protocol::FromWorker& message) {
       return report::Drained{};
     case protocol::FromWorker::kLeaving:
       return report::Leaving{};
+    case protocol::FromWorker::kExpiring:
+      return report::Expiring{take_duration(message.expiring(), "a worker's life")};
     case protocol::FromWorker::kHeartbeat:
       return report::Heartbeat{};
     case protocol::FromWorker::kOutput:
@@ -266,6 +274,7 @@ std::string encode_report(const Report& report) {
                  [&](const report::GaveBack& given) { put(given.attempts, message.mutable_gave_back()); },
                  [&](const report::Drained&) { message.mutable_drained(); },
                  [&](const report::Leaving&) { message.mutable_leaving(); },
+                 [&](const report::Expiring& end) { message.set_expiring(sendable(end.life_left)); },
                  [&](const report::Heartbeat&) { message.mutable_heartbeat(); },
              },
              report);

@@ -236,7 +236,6 @@ TEST_F(Command, AMistakeExitsTwoBeforeAnythingStarts) {
   write("large.yaml", first + "  a: {run: x, cpus: 60000}");
   write("glob.yaml", first + "  a: {run: x, each: {glob: '*.none'}}");
   write("gang.yaml", first + "  a: {run: x, gang: 2}");
-  write("deadline.yaml", first + "deadline: 2h");
   write("slurm.yaml", "pools: {a: {provider: slurm}}");
   const std::vector<std::pair<std::string, std::string>> cases{
       {"run key.yaml", "key.yaml:3:15: .*did you mean \"retries\""},
@@ -261,10 +260,9 @@ TEST_F(Command, AMistakeExitsTwoBeforeAnythingStarts) {
       {"status", "no jobs yet"},
       {"resume 7", "no jobs yet"},
       {"run gang.yaml", "gang.yaml:3:.*not supported"},
-      {"run deadline.yaml", "deadline.yaml:3:.*not supported"},
       {"run --site slurm.yaml -- note a", "slurm.yaml:1:.*not supported"},
       {"run --policy autoelastic -- note a", "not supported"},
-      {"run --deadline 1h -- note a", "--deadline` is not supported"},
+      {"run --on slurm -- note a", "--on` is not supported"},
       {"run --budget=5 -- note a", "--budget` is not supported"},
       {"run --on slurm -- note a", "--on` is not supported"},
       {"plan key.yaml", "plan` is not supported"},

@@ -297,5 +297,41 @@ TEST_F(JournalTest, RefusesALaterFormatAndLeavesItAlone) {
   EXPECT_TRUE(scratch_.read("journal.db") == before);
 }
 
+TEST_F(JournalTest, KeepsTheGoalFromTheStartAndAmendsSettings) {
+  const Goal goal{kStart + 1h, Money{}, Prefer::kCost};
+  must(journal_->save_job(kJob, two_steps(), {{"a", "1"}}, {}, kStart, goal));
+  must(journal_->amend_settings(kJob, {{"a", "2"}, {"b", "3"}}));
+  reopen();
+  JobStatus status = must(journal_->status(kJob));
+  EXPECT_EQ(status.goal, goal);
+  EXPECT_THAT(must(journal_->settings(kJob)), ElementsAre(Pair("a", "2"), Pair("b", "3")));
+
+  status.state = JobState::kOverBudget;
+  status.goal.deadline.reset();
+  status.deadline_met = false;
+  status.cost_to_finish = Money{1};
+  status.budget_to_finish = Money{2};
+  must(journal_->commit({}, {&status, 1}));
+  reopen();
+  EXPECT_EQ(must(journal_->status(kJob)), status);
+}
+
+TEST_F(JournalTest, KeepsTheLatestDecisionsOfEachJob) {
+  const DecisionRecord other{JobId{8}, kStart, "cloud", -1, 2, "idle"};
+  std::vector<Record> records{other};
+  for (int size = 1; size <= Journal::kMostDecisions + 2; ++size) {
+    records.emplace_back(DecisionRecord{.job = kJob, .size = size});
+  }
+  std::get<DecisionRecord>(records.back()).why = std::string(kMiB, 'x');
+  commit(*journal_, records);
+  reopen();
+  const std::vector<DecisionRecord> kept = must(journal_->decisions(kJob));
+  ASSERT_EQ(kept.size(), Journal::kMostDecisions + 1);
+  EXPECT_EQ(kept[0].why, "no longer kept: 2 earlier decisions");
+  EXPECT_EQ(kept[1].size, 3);
+  EXPECT_EQ(kept.back().why.size(), Journal::kLongestReason);
+  EXPECT_THAT(must(journal_->decisions(other.job)), ElementsAre(other));
+}
+
 }  // namespace
 }  // namespace limber::store

@@ -54,26 +54,33 @@ std::vector<Order> orders() {
 }
 
 std::vector<Report> reports() {
-  return {report::Hello{WorkerId{9}, "instance", kNotUtf8, {limits::kCpus, kGiB}, {kAttempt, kAttempt}},
+  return {report::Hello{WorkerId{9}, "instance", kNotUtf8, {limits::kCpus, kGiB}, {kAttempt, kAttempt}, 0s},
           report::Hello{.size = {1, 0}},
           report::Finished{kAttempt, outcome()},
           report::GaveBack{{kAttempt.id}},
           report::Drained{},
           report::Leaving{},
+          report::Expiring{2min},
+          report::Expiring{},
           report::Heartbeat{}};
 }
 
 JobStatus status() {
   return {JobId{7},
           kNotUtf8,
-          JobState::kCancelled,
+          JobState::kOverBudget,
           "auto",
           {{StepKey{1}, "dock", {1, 2, 3, 4, 5}, kNotUtf8}, {}},
           Time{500'000h},
           Time{500'001h},
           90s,
           {Money{410'000}, 3h, 16, 31},
+          {Time{500'002h}, Money{}, Prefer::kCost},
+          false,
+          Money{1},
+          Money{2},
           0s,
+          Money{3},
           {{"cloud", 2, 3, "no capacity"}}};
 }
 
@@ -143,6 +150,13 @@ TEST(Codec, LeavesOutAResultsOffsetAndCutsItsDetail) {
 TEST(Codec, CarriesEveryRequest) {
   EXPECT_EQ(as_request(AskStatus{JobId{7}}).job, JobId{7});
   EXPECT_EQ(as_request(AskCancel{JobId{8}}).job, JobId{8});
+  EXPECT_EQ(as_request(AskDecisions{JobId{9}}).job, JobId{9});
+  const AskWaiting waiting{JobId{7}, kNotUtf8, 3};
+  EXPECT_TRUE(as_request(waiting) == waiting);
+  for (const AskChange& asked : {AskChange{JobId{7}, true, false, status().goal, {{kNotUtf8, 0}, {"b", 2}}},
+                                 AskChange{.sets_budget = true}}) {
+    EXPECT_TRUE(as_request(asked) == asked);
+  }
   for (const TaskQuery& asked : {query(), TaskQuery{.skip_silent = true}}) {
     EXPECT_TRUE(fields(as_request(asked)) == fields(asked));
   }
@@ -155,6 +169,9 @@ TEST(Codec, CarriesEveryReply) {
   EXPECT_FALSE(problem.place);
   EXPECT_TRUE(as_reply(status()) == status());
   EXPECT_TRUE(as_reply(JobStatus{}) == JobStatus{});
+  const std::vector<DecisionRecord> decisions{{JobId{7}, Time{1h}, "cloud", -2, 3, kNotUtf8}, {}};
+  EXPECT_TRUE(as_reply(decisions) == decisions);
+  EXPECT_EQ(as_reply(Explanation{kNotUtf8}).text, kNotUtf8);
   EXPECT_TRUE(as_reply(std::vector<TaskReport>{}).empty());
   EXPECT_TRUE(fields(as_reply(std::vector{TaskReport{}, task()}).at(1)) == fields(task()));
 }
@@ -192,7 +209,10 @@ TEST(Codec, RefusesValuesOutOfRange) {
       {finished({.output = {.stderr_size = -1}}), "the size of standard error"},
       {cause_of(decode_from_worker(encode_output({2, "abc"}))), "the size of a task's output"},
       {cause_of(decode_request(encode_request(TaskQuery{.from_step = SIZE_MAX}))), "a page's first step"},
-      {replied(JobStatus{.state = JobState{5}}), "a job's state"},
+      {cause_of(decode_request(encode_request(AskChange{.max = {{"cloud", -1}}}))), "a pool's max"},
+      {cause_of(decode_request(encode_request(AskChange{.goal = {.budget = Money{-1}}}))),
+       "an amount of money"},
+      {replied(JobStatus{.state = JobState{6}}), "a job's state"},
       {replied(JobStatus{.steps = {{.tasks = {.done = INT64_MAX}}}}), "a number of tasks"},
       {replied(JobStatus{.as_of = kNever}), "a time"},
       {replied(JobStatus{.bill = {.cost = {-1}}}), "a cost"},

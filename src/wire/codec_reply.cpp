@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <vector>
 
 #include "model/overloaded.hpp"
@@ -12,58 +11,8 @@ using namespace fields;
 using fields::put;
 using fields::take;
 
-constexpr Duration kLatestTime = std::chrono::years{8'000};
-constexpr std::size_t kMostTasks = limits::kSteps * limits::kItemsInStep;
-
-Time take_time(std::int64_t microseconds) {
-  return Time{Duration{within(microseconds, 0, kLatestTime.count(), "a time")}};
-}
-
-int take_workers(int count) {
-  return within(count, 0, kLargestCount, "a number of workers");
-}
-
 std::int64_t take_tasks(std::int64_t count) {
   return within(count, 0, limits::kItemsInStep, "a number of tasks");
-}
-
-void put(const TaskQuery& query, protocol::TaskQuery* message) {
-  message->set_job(number(query.job));
-  message->set_step(query.step);
-  if (query.position) {
-    message->set_position(*query.position);
-  }
-  message->set_failed_only(query.failed_only);
-  message->set_skip_silent(query.skip_silent);
-  message->set_from_step(query.from_step);
-  message->set_from_position(query.from_position);
-  message->set_limit(std::min(query.limit, kMostTasks));
-}
-
-TaskQuery take(const protocol::TaskQuery& message) {
-  return {
-      .job = JobId{message.job()},
-      .step = message.step(),
-      .position = message.has_position() ? std::optional(take_position(message.position())) : std::nullopt,
-      .failed_only = message.failed_only(),
-      .skip_silent = message.skip_silent(),
-      .from_step = within(message.from_step(), 0, limits::kSteps, "a page's first step"),
-      .from_position = within(message.from_position(), 0, limits::kItemsInStep, "a page's first task"),
-      .limit = within(message.limit(), 0, kMostTasks, "a page's size")};
-}
-
-Request take_request(const protocol::Request& message) {
-  switch (message.kind_case()) {
-    case protocol::Request::kStatusOf:
-      return AskStatus{JobId{message.status_of()}};
-    case protocol::Request::kCancel:
-      return AskCancel{JobId{message.cancel()}};
-    case protocol::Request::kTasks:
-      return take(message.tasks());
-    case protocol::Request::KIND_NOT_SET:
-      break;
-  }
-  unknown_kind();
 }
 
 void put(const Problem& problem, protocol::Problem* message) {
@@ -134,8 +83,20 @@ void put(const JobStatus& status, protocol::JobStatus* message) {
   message->set_elapsed(status.elapsed.count());
   put(status.bill, message->mutable_bill());
   if (status.time_left) {
-    // A wild estimate must not make the whole status unreadable.
-    message->set_time_left(std::clamp(*status.time_left, Duration{}, kLongestDuration).count());
+    message->set_time_left(sendable(*status.time_left));
+  }
+  put(status.goal, message->mutable_goal());
+  if (status.deadline_met) {
+    message->set_deadline_met(*status.deadline_met);
+  }
+  if (status.cost_to_finish) {
+    message->set_cost_to_finish_millionths(sendable(*status.cost_to_finish));
+  }
+  if (status.budget_to_finish) {
+    message->set_budget_to_finish_millionths(sendable(*status.budget_to_finish));
+  }
+  if (status.expected_cost) {
+    message->set_expected_cost_millionths(sendable(*status.expected_cost));
   }
   for (const PoolStatus& pool : status.pools) {
     put(pool, message->add_pools());
@@ -145,12 +106,25 @@ void put(const JobStatus& status, protocol::JobStatus* message) {
 JobStatus take(const protocol::JobStatus& message) {
   JobStatus status{.id = JobId{message.id()},
                    .name = message.name(),
-                   .state = take_enumeration(message.state(), JobState::kCancelled, "a job's state"),
+                   .state = take_enumeration(message.state(), JobState::kOverBudget, "a job's state"),
                    .policy = message.policy(),
                    .started = take_time(message.started()),
                    .as_of = take_time(message.as_of()),
                    .elapsed = take_duration(message.elapsed(), "a job's time"),
-                   .bill = take(message.bill())};
+                   .bill = take(message.bill()),
+                   .goal = take(message.goal())};
+  if (message.has_deadline_met()) {
+    status.deadline_met = message.deadline_met();
+  }
+  if (message.has_cost_to_finish_millionths()) {
+    status.cost_to_finish = take_money(message.cost_to_finish_millionths());
+  }
+  if (message.has_budget_to_finish_millionths()) {
+    status.budget_to_finish = take_money(message.budget_to_finish_millionths());
+  }
+  if (message.has_expected_cost_millionths()) {
+    status.expected_cost = take_money(message.expected_cost_millionths());
+  }
   for (const auto& step : message.steps()) {
     status.steps.push_back(take(step));
   }
@@ -209,6 +183,31 @@ std::vector<TaskReport> take(const protocol::TaskReports& message) {
   return tasks;
 }
 
+void put(const std::vector<DecisionRecord>& decisions, protocol::DecisionRecords* message) {
+  for (const DecisionRecord& decision : decisions) {
+    auto* entry = message->add_decisions();
+    entry->set_job(number(decision.job));
+    entry->set_when(decision.when.time_since_epoch().count());
+    entry->set_pool(decision.pool);
+    entry->set_change(decision.change);
+    entry->set_size(decision.size);
+    entry->set_why(decision.why);
+  }
+}
+
+std::vector<DecisionRecord> take(const protocol::DecisionRecords& message) {
+  std::vector<DecisionRecord> decisions;
+  for (const auto& entry : message.decisions()) {
+    decisions.push_back({.job = JobId{entry.job()},
+                         .when = take_time(entry.when()),
+                         .pool = entry.pool(),
+                         .change = within(entry.change(), -kLargestCount, kLargestCount, "a change of size"),
+                         .size = take_workers(entry.size()),
+                         .why = entry.why()});
+  }
+  return decisions;
+}
+
 Reply take_reply(const protocol::Reply& message) {
   switch (message.kind_case()) {
     case protocol::Reply::kProblem:
@@ -217,6 +216,10 @@ Reply take_reply(const protocol::Reply& message) {
       return take(message.status());
     case protocol::Reply::kTasks:
       return take(message.tasks());
+    case protocol::Reply::kDecisions:
+      return take(message.decisions());
+    case protocol::Reply::kExplanation:
+      return Explanation{message.explanation()};
     case protocol::Reply::KIND_NOT_SET:
       break;
   }
@@ -225,27 +228,14 @@ Reply take_reply(const protocol::Reply& message) {
 
 }  // namespace
 
-std::string encode_request(const Request& request) {
-  protocol::Request message;
-  std::visit(Overloaded{
-                 [&](const AskStatus& ask) { message.set_status_of(number(ask.job)); },
-                 [&](const AskCancel& ask) { message.set_cancel(number(ask.job)); },
-                 [&](const TaskQuery& query) { put(query, message.mutable_tasks()); },
-             },
-             request);
-  return message.SerializeAsString();
-}
-
-Result<Request> decode_request(std::string_view frame) {
-  return decode(frame, take_request);
-}
-
 std::string encode_reply(const Reply& reply) {
   protocol::Reply message;
   std::visit(Overloaded{
                  [&](const Problem& problem) { put(problem, message.mutable_problem()); },
                  [&](const JobStatus& status) { put(status, message.mutable_status()); },
                  [&](const std::vector<TaskReport>& tasks) { put(tasks, message.mutable_tasks()); },
+                 [&](const std::vector<DecisionRecord>& made) { put(made, message.mutable_decisions()); },
+                 [&](const Explanation& explanation) { message.set_explanation(explanation.text); },
              },
              reply);
   return message.SerializeAsString();

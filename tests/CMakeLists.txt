@@ -22,7 +22,9 @@ limber_tests(formats limber_formats)
 limber_tests(store limber_store SQLite::SQLite3)
 limber_tests(wire limber_wire OpenSSL::SSL)
 limber_tests(worker limber_worker)
-limber_tests(engine limber_engine limber_pilot limber_formats)
+limber_tests(engine limber_sim limber_formats)
+limber_tests(sim limber_sim)
+limber_tests(faults limber_sim fmt::fmt)
 
 # These run the built programs as a user would.
 limber_tests(live nlohmann_json::nlohmann_json SQLite::SQLite3)

@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <random>
-
 #include "world.hpp"
 
 namespace limber::testing {
@@ -139,92 +137,6 @@ TEST(ByHand, AWorkerThatIsEndedOrKilledCostsNoRetry) {
   EXPECT_EQ(world.runs().size(), 3);
   world.finish();
   EXPECT_EQ(world.status().state, JobState::kDone);
-}
-
-class Mischief {
- public:
-  explicit Mischief(unsigned seed) : random_(seed) {}
-
-  int pick(int least, int most) { return least + static_cast<int>(random_() % (most - least + 1)); }
-
-  void build(World& world) {
-    const std::array policies{"auto", "queue:idle=3s", "fixed:3"};
-    const std::array lengths{"2ms", "300ms", "7s"};
-    world.policy(policies.at(pick(0, 2)));
-    world.pool(
-        {.name = "a", .cpus = pick(2, 4), .boot = pick(0, 5) * 1s, .min = pick(0, 1), .max = pick(1, 4)});
-    world.pool({.name = "b", .cpus = 2, .price = 1, .boot = pick(0, 20) * 1s, .max = pick(0, 3)});
-    const auto run = [&] { return std::string("run: sleep ") + lengths.at(pick(0, 2)); };
-    std::string steps =
-        "one: {each: {range: 1-30}, retries: 1, " + run() + " flaky " + std::to_string(pick(1, 2)) + "}";
-    steps += ", two: {after_each: one, cpus: 2, " + run() + "}";
-    steps += ", side: {each: {range: 1-20}, max_parallel: 3, " + run() + "}";
-    world.job(steps + ", last: {after: [two, side], " + run() + "}");
-  }
-
-  void strike(World& world) {
-    const std::vector<WorkerId> workers = world.workers();
-    const int kind = pick(0, 9);
-    if (world.is_down()) {
-      world.restart();
-    } else if (kind <= 1) {
-      world.crash();
-    } else if (kind == 2) {
-      world.set_launches(static_cast<World::Launches>(pick(0, 3)));
-    } else if (kind == 3) {
-      world.set_listings_fail(pick(0, 1) == 1);
-    } else if (kind == 4) {
-      world.start_worker_by_hand(2);
-    } else if (!workers.empty()) {
-      const WorkerId worker = workers.at(pick(0, static_cast<int>(workers.size()) - 1));
-      if (kind <= 6) {
-        world.cut_link(worker, pick(1, 400) * 1s);
-      } else if (kind == 7) {
-        world.tell_worker_to_end(worker);
-      } else if (kills_++ < 2) {
-        world.kill_worker(worker);
-      }
-    }
-  }
-
- private:
-  std::mt19937 random_;
-  int kills_ = 0;
-};
-
-/// Returns each start, to compare runs by.
-std::string survive(unsigned seed) {
-  World world;
-  Mischief mischief(seed);
-  mischief.build(world);
-  for (int round = 0; round < 12; ++round) {
-    world.run_for(mischief.pick(0, 2) == 0 ? mischief.pick(0, 20) * 1ms : mischief.pick(0, 9000) * 1ms);
-    mischief.strike(world);
-  }
-  world.set_launches(World::Launches::kWork);
-  world.set_listings_fail(false);
-  if (world.is_down()) {
-    world.restart();
-  }
-  world.finish();
-  EXPECT_EQ(world.status().tasks(), (TaskCounts{.done = 81}));
-  std::string story;
-  for (const World::Run& run : world.runs()) {
-    story += run.task + worker_name(run.worker) + std::to_string(run.started.time_since_epoch().count());
-  }
-  return story;
-}
-
-TEST(SeededFaults, LeaveOneResultATaskAndNoMachine) {
-  for (unsigned seed = 1; seed <= 300 && !HasFailure(); ++seed) {
-    SCOPED_TRACE("seed " + std::to_string(seed));
-    survive(seed);
-  }
-}
-
-TEST(SeededFaults, GiveTheSameRunForTheSameSeed) {
-  EXPECT_EQ(survive(7), survive(7));
-  EXPECT_NE(survive(7), survive(8));
 }
 
 }  // namespace

@@ -1,21 +1,20 @@
-// The coordinator's side of World: the agenda, the disk and the provider.
-
 #include "world.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
+#include <sstream>
 
 #include "formats/job_file.hpp"
 #include "formats/site_file.hpp"
-#include "model/overloaded.hpp"
+#include "model/placeholders.hpp"
+#include "model/quantities.hpp"
 #include "scheduling/fit.hpp"
+#include "sim/lengths.hpp"
 
 namespace limber::testing {
 namespace {
-
-constexpr Duration kCommitTime = 3ms;
-constexpr Duration kProviderTime = 2ms;
 
 template <typename T>
 T valid(Result<T> result) {
@@ -25,29 +24,144 @@ T valid(Result<T> result) {
   return *std::move(result);
 }
 
+sim::Work read_script(const pilot::Spawn& spawn) {
+  const ItemShape shape{.fields = spawn.task.item.size()};
+  std::istringstream words(
+      fill(spawn.step->recipe.run.front(), {shape, spawn.task.item, spawn.task.position}));
+  sim::Work work;
+  for (std::string verb, value; words >> verb >> value;) {
+    if (verb == "sleep") {
+      work.length = parse_duration(value).value();
+    } else if (verb == "use") {
+      work.memory = parse_size(value).value();
+    } else if (verb == "flaky") {
+      work.exit_status = spawn.task.attempt.number < std::stoi(value) ? 1 : 0;
+    } else {
+      EXPECT_EQ(verb, "exit");
+      work.exit_status = std::stoi(value);
+    }
+  }
+  return work;
+}
+
 }  // namespace
 
+Money money(double amount) {
+  return {std::llround(amount * 1e6)};
+}
+
+Workload graph_of(const std::vector<TaskSketch>& tasks) {
+  std::vector<std::vector<const TaskSketch*>> steps;
+  for (const TaskSketch& task : tasks) {
+    const auto step = std::ranges::find_if(steps, [&](const auto& one) { return one[0]->step == task.step; });
+    (step == steps.end() ? steps.emplace_back() : *step).push_back(&task);
+  }
+  const bool has_sizes = std::ranges::any_of(tasks, &TaskSketch::input_size);
+  Workload workload;
+  std::map<std::string, TaskIndex> indices;
+  std::vector<std::size_t> sizes;
+  std::vector<Duration> arrivals;
+  for (const auto& step : steps) {
+    Table names;
+    RecordedStep& recorded = workload.steps.emplace_back();
+    for (const TaskSketch* task : step) {
+      names.add_cell(task->name);
+      indices.emplace(task->name, indices.size());
+      arrivals.push_back(task->arrival);
+      recorded.lengths.push_back(task->length);
+      if (has_sizes) {
+        recorded.input_sizes.push_back(task->input_size);
+      }
+    }
+    sizes.push_back(step.size());
+    workload.job.steps.push_back({.name = step[0]->step,
+                                  .each = std::make_shared<const Items>(Items{.sources = {names}}),
+                                  .needs = {.cpus = step[0]->cpus}});
+  }
+  std::vector<TaskGraph::Edge> edges;
+  for (const TaskSketch& task : tasks) {
+    for (const std::string& parent : task.parents) {
+      edges.push_back({indices.at(parent), indices.at(task.name)});
+    }
+  }
+  if (std::ranges::max(arrivals) == Duration{}) {
+    arrivals.clear();
+  }
+  workload.job.graph = std::make_shared<const TaskGraph>(sizes, edges, arrivals);
+  return workload;
+}
+
+World::World(std::uint64_t seed)
+    : seed_(seed), simulation_({.seed = seed}), checks_(simulation_, [](const sim::Violation& violation) {
+        ADD_FAILURE() << violation.promise << ": " << violation.what;
+      }) {
+  simulation_.add_witness(*this);
+}
+
 World& World::pool(const PoolSketch& sketch) {
-  const Money price{static_cast<std::int64_t>(sketch.price * 1e6)};
-  site_.pools.push_back({.name = sketch.name,
-                         .types = {{.size = {sketch.cpus, sketch.memory}, .hourly_price = price}},
-                         .boot = sketch.boot,
-                         .min = sketch.min,
-                         .max = sketch.max,
-                         .traits = {.list_every = 30s, .list_gap = 10ms}});
+  std::vector<MachineType> types;
+  for (const TypeSketch& type : sketch.types) {
+    types.push_back({.name = type.name,
+                     .size = {type.cpus, type.memory},
+                     .hourly_price = money(type.price),
+                     .speed_thousandths = static_cast<int>(std::lround(type.speed * 1000))});
+  }
+  if (types.empty()) {
+    types.push_back({.size = {sketch.cpus, sketch.memory}, .hourly_price = money(sketch.price)});
+  }
+  site().pools.push_back({.name = sketch.name,
+                          .types = types,
+                          .billing = sketch.billing,
+                          .boot = sketch.boot,
+                          .walltime = sketch.walltime,
+                          .min = sketch.min,
+                          .max = sketch.max,
+                          .initial = sketch.initial,
+                          .launch_rate = sketch.launch_rate,
+                          .lease = sketch.lease,
+                          .traits = sketch.traits,
+                          .behaviour = sketch.behaviour});
   return *this;
 }
 
 World& World::site(const std::string& yaml) {
-  site_ = valid(formats::parse_site(yaml, "site.yaml", {.cpus = 1, .memory = 8 * kGiB}));
-  for (Pool& pool : site_.pools) {
-    pool.traits = {.list_every = 30s, .list_gap = 10ms};
+  site() = valid(formats::parse_site(yaml, "site.yaml", {.cpus = 1, .memory = 8 * kGiB}));
+  for (Pool& pool : site().pools) {
+    pool.traits = PoolSketch{}.traits;
   }
   return *this;
 }
 
 World& World::policy(std::string text) {
-  policy_ = std::move(text);
+  simulation_.set_policy(std::move(text));
+  return *this;
+}
+
+World& World::experience(Experience earlier) {
+  experience_ = std::make_shared<const Experience>(std::move(earlier));
+  return *this;
+}
+
+World& World::deadline(Duration deadline) {
+  goal_.deadline = Time{deadline};
+  return goal(goal_);
+}
+
+World& World::budget(double amount) {
+  goal_.budget = money(amount);
+  return goal(goal_);
+}
+
+World& World::prefer(Prefer prefer) {
+  goal_.prefer = prefer;
+  return goal(goal_);
+}
+
+World& World::goal(const Goal& goal) {
+  goal_ = goal;
+  for (const auto& [id, job] : simulation_.jobs()) {
+    simulation_.set_goal(id, goal);
+  }
   return *this;
 }
 
@@ -57,18 +171,9 @@ World& World::job(const std::string& steps, std::optional<JobId> replaces,
   if (adjust) {
     adjust(job);
   }
-  EXPECT_TRUE(scheduling::check_fit(job, site_));
-  const JobId id = replaces.value_or(JobId{static_cast<std::uint32_t>(jobs_.size() + 1)});
-  event::JobSubmitted& submitted = jobs_[id];
-  while (submitted.keys.size() < job.steps.size()) {
-    submitted.keys.push_back(StepKey{++last_key_});
-  }
-  submitted.id = id;
-  submitted.job = std::make_shared<const Job>(std::move(job));
-  if (engine_) {
-    to_engine(submitted);
-  }
-  return *this;
+  return submit({.workload = std::make_shared<const Workload>(Workload{.job = std::move(job)}),
+                 .work = [](StepIndex /*step*/, const pilot::Spawn& spawn) { return read_script(spawn); }},
+                replaces);
 }
 
 World& World::tasks(int count, Duration each) {
@@ -76,209 +181,100 @@ World& World::tasks(int count, Duration each) {
              std::to_string(each / 1ms) + "ms}");
 }
 
-void World::run_for(Duration duration) {
-  if (epoch_ == 0) {
-    start_engine();
-  }
-  const Time until = now_ + duration;
-  while (!agenda_.empty() && agenda_.begin()->first <= until) {
-    const auto next = agenda_.extract(agenda_.begin());
-    now_ = next.key();
-    next.mapped()();
-  }
-  now_ = until;
+World& World::workload(Workload workload) {
+  const auto shared = std::make_shared<const Workload>(std::move(workload));
+  return submit({.workload = shared, .work = sim::true_work(shared, experience_.get(), seed_)}, {});
 }
 
-void World::finish() {
+World& World::submit(sim::Submission submission, std::optional<JobId> replaces) {
+  EXPECT_TRUE(scheduling::check_fit(submission.workload->job, site()));
+  submission.goal = goal_;
+  submission.experience = experience_;
+  simulation_.submit(replaces.value_or(JobId{static_cast<std::uint32_t>(simulation_.jobs().size() + 1)}),
+                     std::move(submission));
+  return *this;
+}
+
+void World::run_for(Duration duration) {
+  if (!std::exchange(has_started_, true)) {
+    simulation_.start();
+  }
+  simulation_.run_until(now() + duration);
+}
+
+void World::finish(Duration within) {
   run_for({});
-  const Time limit = now_ + 48h;
-  while (!engine_->is_idle() && now_ < limit) {
+  const Time limit = now() + within;
+  while (!engine().is_idle() && now() < limit) {
     run_for(1s);
   }
-  ASSERT_TRUE(engine_->is_idle()) << "the job does not end";
+  ASSERT_TRUE(engine().is_idle()) << "the job does not end";
   run_for(1s);
-  for (const auto& machine : machines_) {
-    EXPECT_FALSE(machine->is_up && machine->pool) << worker_name(machine->worker) << " is left";
-  }
+  checks_.check_end();
 }
 
-void World::stop(JobState as, bool at_once) {
-  to_engine(event::StopAsked{.job = JobId{1}, .as = as, .at_once = at_once});
+void World::start_worker_by_hand(int cpus) {
+  simulation_.hosts().start_by_hand({cpus, 8 * kGiB});
 }
 
-void World::crash() {
-  engine_.reset();
-  ++epoch_;
-  while (!links_.empty()) {
-    act(effect::CloseLink{links_.begin()->first});
-  }
+void World::refuse_launches(launch::Refused refusal) {
+  faults().launches = Launches::kAreRefused;
+  faults().refusal = std::move(refusal);
 }
 
-void World::restart() {
-  start_engine();
-}
-
-void World::at(Time when, std::function<void()> action) {
-  agenda_.emplace(when, std::move(action));
-}
-
-void World::at_coordinator(Duration delay, std::function<void()> action) {
-  at(now_ + delay, [this, epoch = epoch_, action = std::move(action)] {
-    if (engine_ && epoch == epoch_) {
-      action();
-    }
-  });
-}
-
-void World::start_engine() {
-  fleet::Inheritance inheritance{.last_alive = epoch_ > 0 ? std::optional(disk_.last_write.value_or(Time{}))
-                                                          : std::nullopt};
-  for (const auto& [id, record] : disk_.workers) {
-    inheritance.workers.push_back(record);
-  }
-  engine_.emplace(site_, valid(policy::make_policy(policy_)), ++epoch_, inheritance, now_);
-  engine_wake_at_ = kNever;
-  for (const auto& [id, submitted] : jobs_) {
-    to_engine(submitted);
-  }
-}
-
-void World::to_engine(const Event& event) {
-  const Effects effects = engine_->handle(now_, event);
-  notices_.insert(notices_.end(), effects.notices.begin(), effects.notices.end());
-  for (const Effect& effect : effects.at_once) {
-    act(effect);
-  }
-  if (!effects.records.empty() || !effects.once_durable.empty()) {
-    at_coordinator(kCommitTime, [this, effects] {
-      commit(effects.records);
-      for (const Effect& effect : effects.once_durable) {
-        act(effect);
-      }
-    });
-  }
-  if (effects.wake_at < engine_wake_at_) {
-    engine_wake_at_ = std::max(effects.wake_at, now_);
-    at_coordinator(engine_wake_at_ - now_, [this] {
-      if (now_ >= engine_wake_at_) {
-        engine_wake_at_ = kNever;
-        to_engine(event::Tick{});
-      }
-    });
-  }
-}
-
-void World::commit(const std::vector<Record>& records) {
-  disk_.last_write = now_;
-  for (const Record& record : records) {
-    if (const auto* worker = std::get_if<WorkerRecord>(&record)) {
-      disk_.workers[worker->id] = *worker;
-      continue;
-    }
-    const auto& attempt = std::get<AttemptRecord>(record);
-    disk_.attempts.push_back(attempt);
-    if (attempt.verdict == Verdict::kDone || attempt.verdict == Verdict::kFailed) {
-      EXPECT_TRUE(disk_.results.insert(attempt.task).second)
-          << "a second result for serial " << attempt.task.serial;
+std::vector<WorkerId> World::workers() const {
+  std::vector<WorkerId> up;
+  for (const sim::Life& life : lives()) {
+    if (!life.ended) {
+      up.push_back(life.worker);
     }
   }
+  return up;
 }
 
-void World::act(const Effect& effect) {
-  const auto to_worker = [this](LinkId link, const pilot::Event& event) {
-    if (const auto found = links_.find(link); found != links_.end()) {
-      at(now_ + latency_, [this, link, &machine = *found->second, event] {
-        if (machine.link != link || now_ < machine.cut_until) {
-          return;
-        }
-        if (std::holds_alternative<pilot::Disconnected>(event)) {
-          machine.link.reset();
-        }
-        to_pilot(machine, event);
-      });
-    }
-  };
-  const auto send = [&](const effect::Send& message) { to_worker(message.link, message.order); };
-  const auto close = [&](const effect::CloseLink& closing) {
-    to_worker(closing.link, pilot::Disconnected{});
-    links_.erase(closing.link);
-  };
-  const auto terminate = [&](const effect::Terminate& order) {
-    for (const std::string& id : order.provider_ids) {
-      at(now_ + latency_ + kProviderTime, [this, id] { power_off(*machines_.at(std::stoul(id))); });
-    }
-  };
-  const auto items = [&](const effect::ListItems& list) {
-    const Result<Listing> listing =
-        list.items ? Result<Listing>(list_items(list)) : fail("the glob matches nothing");
-    at_coordinator(kCommitTime, [this, list, listing] {
-      to_engine(event::ItemsListed{list.job, list.step, listing});
-    });
-  };
-  std::visit(Overloaded{send, close, terminate, items, [&](const effect::Launch& wanted) { launch(wanted); },
-                        [&](const effect::ListMachines& list) { list_machines(list.pool); },
-                        [](const effect::EndJob& /*end*/) {}},
-             effect);
+std::vector<World::Run> World::runs_of(const std::string& task) const {
+  std::vector<Run> found;
+  std::ranges::copy_if(runs_, std::back_inserter(found), [&](const Run& run) { return run.task == task; });
+  return found;
 }
 
-void World::launch(const effect::Launch& launch) {
-  const Pool& pool = site_.pools[launch.pool];
-  EXPECT_TRUE(disk_.workers.contains(launch.worker)) << "a launch that is not on disk";
-  launch_times_.push_back(now_);
-  LaunchResult result = launch::Refused{"the queue is closed"};
-  if (launches_ != Launches::kAreRefused) {
-    const auto is_in_pool = [&](const auto& machine) { return machine->is_up && machine->pool == pool.name; };
-    const auto is_twin = [&](const auto& machine) {
-      return machine->pool && machine->worker == launch.worker;
-    };
-    EXPECT_LT(std::ranges::count_if(machines_, is_in_pool), pool.max) << "a launch above max";
-    EXPECT_TRUE(std::ranges::none_of(machines_, is_twin)) << "launched twice";
-    boot(launch.worker, pool.name, launch.type.size, pool.lease,
-         launches_ == Launches::kNeverCall ? 1000h : pool.boot);
-    result = launches_ == Launches::kAreNotAnswered ? LaunchResult{launch::Unknown{"timed out"}}
-                                                    : launch::Accepted{std::to_string(machines_.size() - 1)};
-  }
-  at_coordinator(kProviderTime, [this, worker = launch.worker, result] {
-    to_engine(event::Launched{worker, result});
-  });
+int World::kills() const {
+  return static_cast<int>(std::ranges::count_if(runs_, &Run::was_killed));
 }
 
-void World::list_machines(PoolIndex pool) {
-  Inventory inventory{.complete = !listings_fail_};
-  for (std::size_t index = 0; index < machines_.size() && !listings_fail_; ++index) {
-    if (machines_[index]->is_up && machines_[index]->pool == site_.pools[pool].name) {
-      inventory.machines.push_back({machines_[index]->worker, std::to_string(index)});
-    }
+std::vector<std::string> World::warnings() const {
+  std::vector<std::string> texts;
+  for (const notice::Warning& warning : notices<notice::Warning>()) {
+    texts.push_back(warning.text);
   }
-  at_coordinator(kProviderTime, [this, pool, inventory] {
-    to_engine(event::MachinesListed{pool, inventory});
-  });
+  return texts;
 }
 
-Listing World::list_items(const effect::ListItems& list) {
-  const StepKey key = jobs_.at(list.job).keys[list.step];
-  auto& serials = disk_.serials[key];
-  Listing listing{.items = list.items};
-  std::map<Serial, Position> positions;
-  for (Position position = 0; position < list.items->size(); ++position) {
-    listing.serials.push_back(serials.emplace(list.items->at(position), serials.size()).first->second);
-    positions[listing.serials.back()] = position;
+void World::on_start(sim::HostId host, const pilot::Spawn& spawn) {
+  const bool is_graph = simulation_.jobs().at(spawn.step->job).workload->job.graph != nullptr;
+  places_[spawn.task.attempt.id] = runs_.size();
+  runs_.push_back(
+      {.task = is_graph ? item_text(spawn.task.item) : task_name(spawn.step->name, spawn.task.position),
+       .job = spawn.step->job,
+       .worker = lives()[host].worker,
+       .attempt = spawn.task.attempt,
+       .started = now()});
+}
+
+void World::on_end(sim::HostId /*host*/, const Attempt& attempt, const Outcome& outcome) {
+  Run& run = runs_[places_.at(attempt.id)];
+  run.ended = now();
+  run.was_killed = outcome.ending == Ending::kSignalled;
+  run.ok = outcome.ok();
+}
+
+sim::HostId World::host_of(WorkerId worker) const {
+  const auto found = std::ranges::find_if(
+      lives(), [&](const sim::Life& life) { return !life.ended && life.worker == worker; });
+  if (found == lives().end()) {
+    throw std::invalid_argument(worker_name(worker) + " is not up");
   }
-  for (const AttemptRecord& attempt : disk_.attempts) {
-    if (attempt.task.step != key || !positions.contains(attempt.task.serial)) {
-      continue;
-    }
-    const Position position = positions[attempt.task.serial];
-    if (attempt.verdict == Verdict::kDone || attempt.verdict == Verdict::kFailed) {
-      (attempt.verdict == Verdict::kDone ? listing.done : listing.failed).push_back(position);
-    } else {
-      Setbacks& setbacks = listing.setbacks[position];
-      setbacks.attempts = attempt.number;
-      setbacks.retries_used += attempt.verdict == Verdict::kRetry ? 1 : 0;
-      setbacks.raised_memory = attempt.raised_memory;
-    }
-  }
-  return listing;
+  return found - lives().begin();
 }
 
 }  // namespace limber::testing

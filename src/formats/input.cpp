@@ -48,6 +48,9 @@ Bytes Input::size() const {
 }
 
 bool Input::append_block(std::string& text) {
+  if (taken_ == 0) {
+    check_size(size());
+  }
   std::size_t filled = text.size();
   text.resize(filled + kBlock);
   while (filled < text.size()) {

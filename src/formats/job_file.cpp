@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "formats/deadline.hpp"
 #include "formats/input.hpp"
 #include "formats/recipe_texts.hpp"
 #include "formats/refusal.hpp"
 #include "formats/step_graph.hpp"
 #include "formats/step_reader.hpp"
+#include "formats/text.hpp"
 #include "model/limits.hpp"
 #include "model/placeholders.hpp"
 #include "model/quantities.hpp"
@@ -24,8 +26,8 @@ void check_job_keys(const Value& root) {
     root.refuse("this is a site file, not a job file", "give it with --site");
   }
   check_version(root);
-  const KeySet keys{.known = {"version", "name", "steps"},
-                    .unsupported = {"deadline", "budget", "prefer", "goal", "priority"}};
+  const KeySet keys{.known = {"version", "name", "deadline", "budget", "prefer", "steps"},
+                    .unsupported = {"goal", "priority"}};
   for (const Value& member : root.members(kJobExample)) {
     if (member.key() == "pools" && member.kind() == YamlNode::Kind::kMap) {
       member.refuse_key("pools are defined in a site file, not in a job file",
@@ -132,6 +134,23 @@ void check_placeholders(const std::vector<Step>& steps) {
   }
 }
 
+void read_goal(const Value& root, Job& job) {
+  if (const auto deadline = root.find("deadline")) {
+    job.deadline = deadline->checked(parse_deadline(deadline->text()));
+  }
+  if (const auto budget = root.find("budget")) {
+    job.budget = budget->checked(parse_money(budget->text()));
+  }
+  if (const auto prefer = root.find("prefer")) {
+    const std::string word = lower_case(prefer->text());
+    if (word != "performance" && word != "cost") {
+      prefer->refuse("a job cannot prefer " + in_quotes(prefer->text()),
+                     suggestion_or_list(word, {"performance", "cost"}, "the choices are"));
+    }
+    job.prefer = word == "cost" ? Prefer::kCost : Prefer::kPerformance;
+  }
+}
+
 Job job_from(std::string text, const std::filesystem::path& file) {
   const Source source(file.string(), std::move(text));
   const YamlNodes nodes = parse_yaml(source);
@@ -139,6 +158,7 @@ Job job_from(std::string text, const std::filesystem::path& file) {
   check_job_keys(root);
   const auto name = root.find("name");
   Job job{.name = name ? name->text() : file.stem().string()};
+  read_goal(root, job);
   job.steps = read_steps(root, folder_of(file));
   check_placeholders(job.steps);
   return job;

@@ -3,9 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "model/records.hpp"
+#include "model/problem.hpp"
+#include "model/units.hpp"
 
-// How the model's values are written in the summary and the trace.
+// How the model's values are written in JSON.
 namespace limber::formats {
 
 using Json = nlohmann::ordered_json;
@@ -22,23 +23,12 @@ inline std::string to_line(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-inline void add_attempt(Json& entry, const AttemptRecord& attempt) {
-  const Outcome& outcome = attempt.outcome;
-  entry["worker"] = worker_name(attempt.worker);
-  entry["attempt"] = attempt.number;
-  entry["ok"] = outcome.ok();
-  if (outcome.ending == Ending::kExited) {
-    entry["exit_status"] = outcome.code;
-  }
-  if (!outcome.ok()) {
-    entry["why"] = to_text(outcome);
-  }
-  entry["seconds"] = seconds(outcome.usage.wall);
-  entry["cpu_seconds"] = seconds(outcome.usage.cpu);
-  entry["peak_memory"] = outcome.usage.peak_memory;
-  if (outcome.output.cut) {
-    entry["output_cut"] = true;
-  }
+/// The parser's complaint, without its code, its place and the text that it had read.
+inline std::string json_error_text(const Json::exception& error) {
+  std::string_view text = error.what();
+  const std::size_t dash = text.find(" - ");
+  text.remove_prefix(dash != std::string_view::npos ? dash + 3 : text.find(' ') + 1);
+  return "malformed JSON: " + printable(text.substr(0, text.find("; last read")), 120);
 }
 
 }  // namespace limber::formats

@@ -13,7 +13,13 @@
 namespace limber::formats {
 namespace {
 
-std::string read_provider(const Value& provider) {
+/// What a pool that is not local has unless it says otherwise, so that a rehearsal is the same on any
+/// machine.
+constexpr Resources kRemoteWorker{.cpus = 1, .memory = 1024 * kGiB};
+constexpr int kRemoteMax = 100;
+constexpr LaunchRate kRemoteLaunchRate{.launches = 60, .per = 1min};
+
+std::string read_provider(const Value& provider, SiteUse use) {
   const KeySet providers{.known = {"local"},
                          .unsupported = {"slurm", "gridengine", "ssh", "kubernetes", "command", "desktops",
                                          "ec2", "openstack", "opennebula", "simulated"}};
@@ -24,13 +30,27 @@ std::string read_provider(const Value& provider) {
     const std::string near = suggestion(name, all);
     provider.refuse("unknown provider " + in_quotes(provider.text()), near.empty() ? "use \"local\"" : near);
   }
-  if (name != "local") {
+  if (use == SiteUse::kRun && name == "simulated") {
+    provider.refuse("a simulated pool cannot run tasks",
+                    "give this file to `limber simulate` or `limber plan`, or use \"local\"");
+  }
+  if (use == SiteUse::kRun && name != "local") {
     provider.refuse(fmt::format("provider {} is not supported yet", in_quotes(name)), "use \"local\"");
   }
   return name;
 }
 
-/// `type` with the `cpus`, `memory` and `price` that `value` gives.
+int read_speed(const Value& speed) {
+  // Money is a plain decimal number, in millionths.
+  const auto number = parse_money(speed.text());
+  if (!number || number->millionths < 1'000 || number->millionths > 1'000'000'000) {
+    speed.refuse(in_quotes(speed.text()) + " is not a speed from 0.001 to 1000",
+                 "1.5 is half as fast again as 1");
+  }
+  return static_cast<int>((number->millionths + 500) / 1'000);
+}
+
+/// `type` with the `cpus`, `memory`, `price` and `speed` that `value` gives.
 MachineType read_size_and_price(const Value& value, MachineType type) {
   if (const auto cpus = value.find("cpus")) {
     type.size.cpus = cpus->count(1, limits::kCpus);
@@ -44,21 +64,15 @@ MachineType read_size_and_price(const Value& value, MachineType type) {
   if (const auto price = value.find("price")) {
     type.hourly_price = price->checked(parse_money(price->text()));
   }
+  if (const auto speed = value.find("speed")) {
+    type.speed_thousandths = read_speed(*speed);
+  }
   return type;
 }
 
-int read_speed(const Value& speed) {
-  // Money is a plain decimal number, in millionths.
-  const auto number = parse_money(speed.text());
-  if (!number || number->millionths < 1'000 || number->millionths > 1'000'000'000) {
-    speed.refuse(in_quotes(speed.text()) + " is not a speed from 0.001 to 1000",
-                 "1.5 is half as fast again as 1");
-  }
-  return static_cast<int>((number->millionths + 500) / 1'000);
-}
-
 MachineType read_type(const Value& value, const MachineType& defaults) {
-  const KeySet keys{.known = {"name", "cpus", "memory", "price", "speed"}, .unsupported = {"gpus"}};
+  const KeySet keys{.known = {"name", "cpus", "memory", "price", "speed", "capacity"},
+                    .unsupported = {"gpus"}};
   for (const Value& member : value.members("{name: small, cpus: 2}")) {
     keys.check(member, "a type");
   }
@@ -69,9 +83,6 @@ MachineType read_type(const Value& value, const MachineType& defaults) {
   check_name(name->text(), "type", name->place());
   MachineType type = read_size_and_price(value, defaults);
   type.name = name->text();
-  if (const auto speed = value.find("speed")) {
-    type.speed_thousandths = read_speed(*speed);
-  }
   return type;
 }
 
@@ -97,8 +108,9 @@ std::vector<MachineType> read_types(const Value& pool, Resources machine) {
   return types;
 }
 
-Billing read_billing(const Value& pool) {
-  Billing billing;
+Billing read_billing(const Value& pool, const std::string& provider) {
+  const bool queues_for_free = provider == "slurm" || provider == "gridengine" || provider == "kubernetes";
+  Billing billing{.from = queues_for_free ? Billing::From::kStart : Billing::From::kRequest};
   if (const auto from = pool.find("billed_from")) {
     const std::string word = lower_case(from->text());
     if (word != "request" && word != "start") {
@@ -132,7 +144,8 @@ void read_worker_counts(const Value& value, Resources machine, Pool& pool) {
   pool.initial = read_count("initial");
   const auto smallest =
       std::ranges::min_element(pool.types, {}, [](const MachineType& type) { return type.size.cpus; });
-  pool.max = max ? most : std::max({1, machine.cpus / smallest->size.cpus, pool.min, pool.initial});
+  const int usual = pool.provider == "local" ? machine.cpus / smallest->size.cpus : kRemoteMax;
+  pool.max = max ? most : std::max({1, usual, pool.min, pool.initial});
 }
 
 LaunchRate read_launch_rate(const Value& value) {
@@ -155,6 +168,11 @@ void read_timing(const Value& value, Pool& pool) {
   }
   if (const auto rate = value.find("launch_rate")) {
     pool.launch_rate = read_launch_rate(*rate);
+  } else if (pool.provider != "local" && pool.provider != "simulated") {
+    pool.launch_rate = kRemoteLaunchRate;
+  }
+  if (const auto walltime = value.find("walltime")) {
+    pool.walltime = walltime->positive_duration();
   }
   if (const auto lease = value.find("lease")) {
     pool.lease = lease->duration();
@@ -164,17 +182,70 @@ void read_timing(const Value& value, Pool& pool) {
   }
 }
 
+Bytes read_bandwidth(const Value& value) {
+  std::string_view text = trimmed(value.text());
+  text.remove_suffix(text.ends_with("/s") || text.ends_with("/S") ? 2 : 0);
+  const auto size = parse_size(text);
+  const bool may_be_bits = text.ends_with('b');
+  if (!size || *size == 0 || may_be_bits ||
+      text.find_first_not_of("0123456789. ") == std::string_view::npos) {
+    value.refuse(in_quotes(value.text()) + " is not a number of bytes a second, with its unit",
+                 "write it like 100M/s; a gigabit is 119M/s");
+  }
+  return *size;
+}
+
+PoolBehaviour read_behaviour(const Value& value, const Pool& pool) {
+  PoolBehaviour behaviour;
+  if (const auto spread = value.find("boot_spread")) {
+    behaviour.boot_spread = spread->duration();
+    if (behaviour.boot_spread > pool.boot) {
+      spread->refuse(fmt::format("a boot of {} cannot be {} shorter", duration_text(pool.boot),
+                                 duration_text(behaviour.boot_spread)),
+                     "lower it, or raise \"boot\"");
+    }
+  }
+  if (const auto wait = value.find("queue_wait")) {
+    behaviour.queue_wait = wait->duration();
+  }
+  if (const auto after = value.find("reclaim_after")) {
+    behaviour.reclaim_after = after->positive_duration();
+  }
+  if (const auto notice = value.find("reclaim_notice")) {
+    behaviour.reclaim_notice = notice->duration();
+    if (!behaviour.reclaim_after) {
+      notice->refuse_key("no machine of this pool is ever reclaimed",
+                         "add \"reclaim_after\", or remove this");
+    }
+  }
+  if (const auto capacity = value.find("capacity")) {
+    behaviour.capacity = capacity->count(0, limits::kWorkersInPool);
+  }
+  const auto types = value.find("types");
+  for (const Value& type : types ? types->one_or_many() : std::vector<Value>()) {
+    if (const auto capacity = type.find("capacity")) {
+      behaviour.type_capacity[type.find("name")->text()] = capacity->count(0, limits::kWorkersInPool);
+    }
+  }
+  if (const auto bandwidth = value.find("bandwidth")) {
+    behaviour.bandwidth = read_bandwidth(*bandwidth);
+  }
+  return behaviour;
+}
+
 }  // namespace
 
 const KeySet& pool_keys() {
   static const KeySet keys{
-      .known = {"provider", "cpus", "memory", "price", "types", "billed_from", "billing", "min_billed",
-                "boot", "min", "max", "initial", "launch_rate", "lease", "shared_files"},
-      .unsupported = {"walltime", "relay", "gpus", "bandwidth"}};
+      .known = {"provider",    "cpus",          "memory",         "price",    "speed",        "types",
+                "billed_from", "billing",       "min_billed",     "boot",     "walltime",     "min",
+                "max",         "initial",       "launch_rate",    "lease",    "shared_files", "boot_spread",
+                "queue_wait",  "reclaim_after", "reclaim_notice", "capacity", "bandwidth"},
+      .unsupported = {"relay", "gpus"}};
   return keys;
 }
 
-Pool read_pool(const Value& value, Resources machine) {
+Pool read_pool(const Value& value, Resources machine, SiteUse use) {
   Pool pool{.name = value.key()};
   const std::string owner = "pool " + in_quotes(pool.name);
   check_name(pool.name, "pool", value.key_place());
@@ -184,21 +255,24 @@ Pool read_pool(const Value& value, Resources machine) {
   // The provider comes first, since it decides which keys there are.
   const auto provider = value.find("provider");
   if (provider) {
-    pool.provider = read_provider(*provider);
+    pool.provider = read_provider(*provider, use);
   }
   for (const Value& member : value.members("provider: local")) {
-    pool_keys().check(member, owner);
+    if (use == SiteUse::kRun || member.key() != "relay") {
+      pool_keys().check(member, owner);
+    }
   }
   if (!provider) {
     value.refuse_key(owner + " has no \"provider\"", "add one, like provider: local");
   }
-  if (const auto shared = value.find("shared_files"); shared && !shared->boolean()) {
+  if (const auto shared = value.find("shared_files"); shared && !shared->boolean() && use == SiteUse::kRun) {
     shared->refuse("\"shared_files: false\" is not supported yet", "remove it");
   }
-  pool.types = read_types(value, machine);
-  pool.billing = read_billing(value);
+  pool.types = read_types(value, pool.provider == "local" ? machine : kRemoteWorker);
+  pool.billing = read_billing(value, pool.provider);
   read_worker_counts(value, machine, pool);
   read_timing(value, pool);
+  pool.behaviour = read_behaviour(value, pool);
   return pool;
 }
 

@@ -35,7 +35,7 @@ void check_site_keys(const Value& root) {
   }
 }
 
-std::vector<Pool> read_pools(const Value& root, Resources machine) {
+std::vector<Pool> read_pools(const Value& root, Resources machine, SiteUse use) {
   const auto all = root.find("pools");
   const std::vector<Value> values = all ? all->members("here: {provider: local}") : std::vector<Value>();
   if (values.empty()) {
@@ -50,7 +50,7 @@ std::vector<Pool> read_pools(const Value& root, Resources machine) {
       value.refuse_key(in_quotes(value.key()) + " stands where a pool's name should",
                        "indent it under a pool's name");
     }
-    pools.push_back(read_pool(value, machine));
+    pools.push_back(read_pool(value, machine, use));
   }
   return pools;
 }
@@ -114,12 +114,12 @@ Reach read_reach(const Value& coordinator) {
   return reach;
 }
 
-Site site_from(std::string text, const std::filesystem::path& file, Resources machine) {
+Site site_from(std::string text, const std::filesystem::path& file, Resources machine, SiteUse use) {
   const Source source(file.string(), std::move(text));
   const YamlNodes nodes = parse_yaml(source);
   const Value root = Value::root(source, nodes, kSiteExample);
   check_site_keys(root);
-  Site site{.pools = read_pools(root, machine)};
+  Site site{.pools = read_pools(root, machine, use)};
   if (const auto coordinator = root.find("coordinator")) {
     site.reach = read_reach(*coordinator);
   }
@@ -128,13 +128,15 @@ Site site_from(std::string text, const std::filesystem::path& file, Resources ma
 
 }  // namespace
 
-Result<Site> read_site_file(const std::filesystem::path& file, Resources machine) {
-  return attempt(
-      [&] { return site_from(Input(file, file.string(), limits::kYamlFile).read_all(), file, machine); });
+Result<Site> read_site_file(const std::filesystem::path& file, Resources machine, SiteUse use) {
+  return attempt([&] {
+    return site_from(Input(file, file.string(), limits::kYamlFile).read_all(), file, machine, use);
+  });
 }
 
-Result<Site> parse_site(std::string_view text, const std::filesystem::path& file, Resources machine) {
-  return attempt([&] { return site_from(std::string(text), file, machine); });
+Result<Site> parse_site(std::string_view text, const std::filesystem::path& file, Resources machine,
+                        SiteUse use) {
+  return attempt([&] { return site_from(std::string(text), file, machine, use); });
 }
 
 }  // namespace limber::formats

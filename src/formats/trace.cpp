@@ -1,77 +1,82 @@
 #include "formats/trace.hpp"
 
-#include "formats/json_values.hpp"
+#include "formats/json_line.hpp"
 
 namespace limber::formats {
 namespace {
 
+/// Each call says whether the trace has such a line.
 class Describe {
  public:
-  Describe(Json& line, const Job& job) : line_(line), job_(job) {}
+  Describe(JsonLine& line, const Job& job) : line_(line), job_(job) {}
 
-  void operator()(const notice::WorkerRequested& requested) const {
+  bool operator()(const notice::WorkerRequested& requested) const {
     add_worker("worker_requested", requested.worker);
     add_machine(requested.pool, requested.type);
-    line_["why"] = requested.why;
+    line_.text("why", requested.why);
+    return true;
   }
 
-  void operator()(const notice::WorkerAdopted& adopted) const {
+  bool operator()(const notice::WorkerAdopted& adopted) const {
     add_worker("worker_adopted", adopted.worker);
     add_machine(adopted.pool, adopted.type);
+    return true;
   }
 
-  void operator()(const notice::WorkerReady& ready) const { add_worker("worker_ready", ready.worker); }
+  bool operator()(const notice::WorkerReady& ready) const {
+    add_worker("worker_ready", ready.worker);
+    return true;
+  }
 
-  void operator()(const notice::WorkerEnded& ended) const {
+  bool operator()(const notice::WorkerEnded& ended) const {
     add_worker(ended.released ? "worker_released" : "worker_lost", ended.worker);
-    line_["why"] = ended.why;
+    line_.text("why", ended.why);
+    return true;
   }
 
-  void operator()(const notice::TaskStarted& started) const {
+  bool operator()(const notice::TaskStarted& started) const {
     add_task("task_started", started.task);
-    line_["worker"] = worker_name(started.worker);
-    line_["attempt"] = started.attempt;
+    line_.text("worker", worker_name(started.worker)).count("attempt", started.attempt);
+    return true;
   }
 
-  void operator()(const notice::TaskFinished& finished) const {
+  bool operator()(const notice::TaskFinished& finished) const {
     add_task("task_finished", finished.task);
-    add_attempt(line_, finished.attempt);
+    line_.attempt(finished.attempt);
+    return true;
   }
 
-  void operator()(const notice::PoolResized& /*resized*/) const {}
-  void operator()(const notice::Warning& /*warning*/) const {}
+  bool operator()(const notice::PoolResized& /*resized*/) const { return false; }
+  bool operator()(const notice::Warning& /*warning*/) const { return false; }
 
  private:
-  void add_worker(const char* event, WorkerId worker) const {
-    line_["event"] = event;
-    line_["worker"] = worker_name(worker);
+  void add_worker(std::string_view event, WorkerId worker) const {
+    line_.text("event", event).text("worker", worker_name(worker));
   }
 
   void add_machine(const std::string& pool, const MachineType& type) const {
-    line_["pool"] = pool;
+    line_.text("pool", pool);
     if (!type.name.empty()) {
-      line_["type"] = type.name;
+      line_.text("type", type.name);
     }
-    line_["cpus"] = type.size.cpus;
+    line_.count("cpus", type.size.cpus);
   }
 
-  void add_task(const char* event, TaskRef task) const {
-    const std::string& step = job_.steps[task.step].name;
-    line_["event"] = event;
-    line_["task"] = task_name(step, task.position);
-    line_["step"] = step;
+  void add_task(std::string_view event, TaskRef task) const {
+    line_.text("event", event).text("task", job_.task_name(task.step, task.position));
+    line_.text("step", job_.steps[task.step].name);
   }
 
-  Json& line_;
+  JsonLine& line_;
   const Job& job_;
 };
 
 }  // namespace
 
 std::string trace_line(Duration at, const Notice& notice, const Job& job) {
-  Json line = {{"t", seconds(at)}};
-  std::visit(Describe(line, job), notice);
-  return line.contains("event") ? to_line(line) + '\n' : "";
+  JsonLine line;
+  line.seconds("t", at);
+  return std::visit(Describe(line, job), notice) ? std::move(line).close() + '\n' : "";
 }
 
 }  // namespace limber::formats

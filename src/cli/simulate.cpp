@@ -1,0 +1,173 @@
+#include "cli/simulate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "cli/closing.hpp"
+#include "cli/rehearsal.hpp"
+#include "cli/rounding.hpp"
+#include "cli/settings.hpp"
+#include "cli/text_table.hpp"
+#include "cli/trace_file.hpp"
+#include "cli/wording.hpp"
+#include "formats/summary_json.hpp"
+#include "formats/text.hpp"
+#include "model/quantities.hpp"
+#include "policy/policy.hpp"
+#include "sim/simulate.hpp"
+
+namespace limber::cli {
+namespace {
+
+Result<std::string> checked_policy(std::string_view name) {
+  LIMBER_TRY(policy::make_policy(name));
+  return std::string(name);
+}
+
+Result<std::vector<std::string>> checked_policies(std::string_view list) {
+  std::vector<std::string> names;
+  for (std::size_t start = 0; start <= list.size();) {
+    const std::size_t end = std::min(list.find(',', start), list.size());
+    const auto name = checked_policy(formats::trimmed(list.substr(start, end - start)));
+    LIMBER_TRY(name);
+    names.push_back(*name);
+    start = end + 1;
+  }
+  return names;
+}
+
+/// A simulation must know the truth, even where the policy does not.
+Result<> check_is_known(const RehearsalInput& input) {
+  const Job& job = input.workload.job;
+  for (StepIndex index = 0; index < job.steps.size() && !job.graph; ++index) {
+    const Step& step = job.steps[index];
+    if (const auto* file = std::get_if<ItemFile>(&step.each)) {
+      return fail(step.problem_at(
+          "each",
+          fmt::format(
+              R"(the tasks of step "{}" cannot be counted: "{}" is not there yet, and no earlier run is known)",
+              step.name, printable(file->path)),
+          "run the job once, or put sample items there"));
+    }
+    if (!step.estimate && input.earlier(index).timings.empty()) {
+      return fail(step.problem_at(
+          "",
+          fmt::format(
+              R"(nothing says how long step "{}" takes: it has no estimate, and no earlier run is known)",
+              step.name),
+          "add a guess, like estimate: 40s, or run the job once"));
+    }
+  }
+  return {};
+}
+
+Result<TraceFile> open_simulated_trace(const std::string& path, const store::Settings& settings) {
+  for (const char* key : {setting::kJobFile, setting::kSite, setting::kEarlier}) {
+    if (std::error_code ignored;
+        settings.contains(key) && std::filesystem::equivalent(path, path_of(settings, key), ignored)) {
+      return fail(fmt::format("--trace: {} is one of the simulation's inputs", printable(path)),
+                  "name another file");
+    }
+  }
+  return TraceFile::open(path, false);
+}
+
+TextRow outcome_row(const JobStatus& status) {
+  TextRow row{status.policy,
+              std::string(state_text(status.state)),
+              count_text(status.tasks().done),
+              duration_text(status.elapsed),
+              money_text(status.bill.cost),
+              count_text(std::chrono::round<std::chrono::seconds>(status.bill.worker_time).count()),
+              count_text(status.bill.peak_workers),
+              count_text(status.bill.launches)};
+  if (status.goal.deadline) {
+    row.emplace_back(status.deadline_met == true ? "met" : "missed");
+  }
+  return row;
+}
+
+std::string outcome_text(const sim::Rehearsal& rehearsal, const JobStatus& status,
+                         const std::vector<JobStatus>& others) {
+  std::string text =
+      fmt::format("{}, simulated: {}", printable(status.name), count_text(status.tasks().total(), "task"));
+  std::vector<TextRow> rows{
+      {"policy", "state", "done", "time", "cost", "worker-seconds", "peak workers", "launches"}};
+  if (const auto deadline = rehearsal.goal.deadline) {
+    text += ", deadline " + duration_text(deadline->time_since_epoch());
+    rows.front().emplace_back("deadline");
+  }
+  if (const auto budget = rehearsal.goal.budget) {
+    text += ", budget " + money_text(*budget);
+  }
+  rows.push_back(outcome_row(status));
+  for (const JobStatus& other : others) {
+    rows.push_back(outcome_row(other));
+  }
+  text += "\n" + text_table(rows, 2);
+  if (status.cost_to_finish && status.budget_to_finish) {
+    text +=
+        fmt::format("Finishing would cost about {} more, and needs a budget of {}.\n",
+                    money_text(*status.cost_to_finish), money_text(shown_in_full(*status.budget_to_finish)));
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<Exit> simulate(const Arguments& arguments) {
+  const auto policy = parsed(arguments.settings, setting::kPolicy, checked_policy);
+  LIMBER_TRY(policy);
+  const auto rivals = parsed(arguments.settings, setting::kCompare, checked_policies);
+  LIMBER_TRY(rivals);
+  const auto seed = parsed(arguments.settings, setting::kSeed, [](std::string_view text) {
+    return parse_count(text, 0, std::numeric_limits<std::int64_t>::max());
+  });
+  LIMBER_TRY(seed);
+  auto input = read_rehearsal(arguments);
+  LIMBER_TRY(input);
+  LIMBER_TRY(check_is_known(*input));
+  auto trace = open_simulated_trace(arguments.trace, input->settings);
+  LIMBER_TRY(trace);
+  tell_notes(input->notes);
+
+  sim::Rehearsal rehearsal{.workload = std::make_shared<const Workload>(std::move(input->workload)),
+                           .site = std::move(input->site),
+                           .policy = policy->value_or("auto"),
+                           .goal = input->goal,
+                           .experience = input->experience,
+                           .seed = static_cast<std::uint64_t>(seed->value_or(1))};
+  int warnings = 0;
+  const auto status = sim::simulate(rehearsal, [&](Time time, const Notice& notice) {
+    constexpr int kMostWarnings = 10;
+    trace->write(time.time_since_epoch(), notice, rehearsal.workload->job);
+    if (const auto* warning = std::get_if<notice::Warning>(&notice);
+        warning != nullptr && ++warnings <= kMostWarnings) {
+      tell_notes({fmt::format("at {}: {}{}", duration_text(time.time_since_epoch()), warning->text,
+                              warnings == kMostWarnings ? " (later warnings are left out)" : "")});
+    }
+  });
+  const Result<> traced = trace->flush();
+  LIMBER_TRY(status);
+
+  std::vector<JobStatus> others;
+  for (const std::string& rival : rivals->value_or(std::vector<std::string>{})) {
+    rehearsal.policy = rival;
+    auto other = sim::simulate(rehearsal, [](Time, const Notice&) {});
+    if (!other) {
+      return fail(fmt::format("--compare {}: {}", rival, other.error().cause), other.error().fix);
+    }
+    others.push_back(*std::move(other));
+  }
+  const auto printed = print_and_exit(arguments.json ? formats::compared_json(*status, others) + "\n"
+                                                     : outcome_text(rehearsal, *status, others));
+  if (!traced) {
+    complain(traced.error());
+    return Exit::kFailed;
+  }
+  return printed == Exit::kDone ? exit_for(status->state) : printed;
+}
+
+}  // namespace limber::cli

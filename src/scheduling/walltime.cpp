@@ -23,7 +23,7 @@ Duration walltime_of(const StepRun& run, const WorkerSlots& worker) {
 bool is_new(const WorkerSlots& worker, bool must_be_newest, Time now) {
   const Duration margin = worker.life / kMarginsInLength;
   const Duration fine = std::min(std::max(worker.life / kFineMarginsInLength, kLeastNewness), margin);
-  return worker.ends_at - now >= worker.life - (must_be_newest ? fine : margin);
+  return worker.ends_at > now && worker.ends_at - now >= worker.life - (must_be_newest ? fine : margin);
 }
 
 // A longer-lived pool that has no worker may never get one, so it is waited for only so long.

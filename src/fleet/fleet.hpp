@@ -1,49 +1,31 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "fleet/boot_times.hpp"
 #include "fleet/launch_gate.hpp"
 #include "fleet/ledger.hpp"
+#include "fleet/worker.hpp"
 #include "model/effects.hpp"
 
 namespace limber::fleet {
 
-struct Worker {
-  enum class Phase {
-    kBooting,
-    kReady,
-    /// Closed to new work, and asked to say when it has none.
-    kDraining,
-    /// Released or lost. It counts against `max` until a listing shows that its machine is gone.
-    kEnded,
-  };
-
-  WorkerRecord record;
-  PoolIndex pool = 0;
-  Phase phase = Phase::kBooting;
-  std::optional<LinkId> link;
-  /// It is given up if it has not been heard by then.
-  Time deadline = kNever;
-  /// It is given up then, whatever it says.
-  Time ultimatum = kNever;
-  /// A complete listing that is asked for from then on must show it. kNever while the launch call is out.
-  Time listable_from = kNever;
-  Time terminate_again_at;
-  /// An earlier coordinator knew it, and it has not called this one yet.
-  bool is_inherited = false;
-};
-
 struct PoolState {
   /// By Worker::Phase.
-  std::map<Worker::Phase, int> workers;
+  std::array<int, 4> workers{};
   LaunchGate gate;
-  /// Request to ready: the site's guess, then the mean of what was seen.
+  BootTimes boots;
+  /// BootTimes::mean.
   Duration boot{};
-  int boots_seen = 0;
+  /// How often the wait for a first call has been doubled, since none came in time.
+  int join_doublings = 0;
+  Time join_doubled_at = Time::min();
 
   /// When the listing that is now out was asked for.
   std::optional<Time> listing_since;
@@ -56,7 +38,8 @@ struct PoolState {
   bool is_unsurveyed = false;
   std::string termination_problem;
 
-  int count(Worker::Phase phase) const;
+  int count(Worker::Phase phase) const { return workers.at(static_cast<std::size_t>(phase)); }
+  int& count(Worker::Phase phase) { return workers.at(static_cast<std::size_t>(phase)); }
   /// Booting or ready.
   int active() const;
   /// All that count against `max`.
@@ -70,28 +53,68 @@ struct Inheritance {
   std::optional<Time> last_alive;
 };
 
+struct Request {
+  PoolIndex pool = 0;
+  /// A place in Pool::types.
+  std::size_t type = 0;
+  JobId payer{};
+  std::string why;
+  /// See ProviderTraits::starts_warm.
+  bool is_warm = false;
+};
+
+struct Departure {
+  notice::WorkerEnded notice;
+  /// Its walltime ended, or its machine was taken back with notice.
+  bool has_expired = false;
+};
+
+/// Workers that came or went for one reason.
+struct Resize {
+  DecisionRecord record;
+  /// They were lost or refused, which no one decided.
+  bool is_mishap = false;
+};
+
 /// The life of every worker, from the intent to launch it until its machine is known to be gone. It knows
 /// nothing of tasks. Workers that were started by hand are in the pool just past the site's last.
 class Fleet {
  public:
   /// The site must have the pool of each inherited worker that is not gone, and outlive the fleet.
   Fleet(const Site& site, const Inheritance& inheritance, Time now, Effects& effects);
+  Fleet(const Fleet&) = delete;
+  Fleet& operator=(const Fleet&) = delete;
 
   const std::map<WorkerId, Worker>& workers() const { return workers_; }
+  const Worker& worker(WorkerId id) const { return *by_id_.at(id); }
   const PoolState& pool(PoolIndex index) const { return pools_[index]; }
   PoolIndex manual_pool() const { return site_.pools.size(); }
   std::optional<WorkerId> worker_on(LinkId link) const;
-  Bill bill(JobId job, Time now) const;
+  /// Booting or ready, in every pool.
+  int active() const;
   /// No machine is left, or none that can be ended.
   bool is_empty() const;
   /// After a restart, workers may hold tasks that look ready. Nothing should be decided until they have
   /// called, or are gone, or have had their chance.
   bool is_recovering() const { return recovering_until_.has_value(); }
 
-  void request(PoolIndex pool, const MachineType& type, JobId payer, const std::string& why, Time now,
-               Effects& effects);
+  Bill bill(JobId job, Time now) const;
+  /// Of the workers whose meter has stopped.
+  Money settled_cost(JobId job) const { return ledger_.settled(job).cost; }
+  /// Changes whenever bills may grow by more than the passing of time.
+  std::uint64_t revision() const { return revision_; }
+  /// How long after its request a new worker is up at the latest, as far as the budget is concerned.
+  Duration boot_reserve(PoolIndex pool) const;
+
+  void recall_boots(const Experience& experience);
+  /// Those of this run, by the pool's name.
+  std::map<std::string, std::vector<Duration>> boots_seen() const;
+
+  WorkerId request(const Request& request, Time now, Effects& effects);
   /// Kills no work: a ready worker ends only once it has said that it has none.
   void release(WorkerId id, const std::string& why, bool is_busy, Time now, Effects& effects);
+  /// Ends it now, with all that it runs.
+  void dismiss(WorkerId id, const std::string& why, Time now, Effects& effects);
   /// Ends it at `when`, if it has not ended by then.
   void give_ultimatum(WorkerId id, Time when);
 
@@ -99,6 +122,7 @@ class Fleet {
   std::optional<WorkerId> on_hello(LinkId link, const report::Hello& hello, std::optional<JobId> payer,
                                    Time now, Effects& effects);
   void on_heard(WorkerId id, Time now);
+  void on_expiring(WorkerId id, Time when);
   void on_leaving(WorkerId id, Time now);
   void on_drained(WorkerId id, Time now, Effects& effects);
   void on_link_closed(LinkId link, Time now);
@@ -107,31 +131,54 @@ class Fleet {
   void on_listed(const event::MachinesListed& listed, Time now, Effects& effects);
   void on_termination_failed(const event::TerminationFailed& failed);
 
+  /// The coordinator answered nobody from `since` until now.
+  void on_absence(Time since, Time now);
   /// Acts on deadlines, and asks for the listings that are due.
   void tick(Time now, Effects& effects);
   Time wake_at() const;
 
-  /// The workers that have ended since the last call, and why.
-  std::vector<notice::WorkerEnded> take_ended();
+  // What has happened since the last call.
+  std::vector<Departure> take_departures();
+  std::vector<Resize> take_resizes();
 
  private:
   Worker& add(WorkerRecord record, PoolIndex pool, Worker::Phase phase);
-  void inherit(const WorkerRecord& record, Time now, Effects& effects);
+  void set_phase(Worker& worker, Worker::Phase phase);
+  void end(Worker& worker, bool released, const std::string& why, Time now, Effects& effects);
+  void lose(Worker& worker, const std::string& why, Time now, Effects& effects);
+  void forget(Worker& worker, Time now, Effects& effects);
+  void erase(Worker& worker);
+  void start_meter(Worker& worker, Time now);
+  void stop_meter(Worker& worker, Time now);
+  void announce(const Worker& worker, int change, const std::string& why, bool is_mishap, Time now);
+  void warn_once(PoolIndex pool, const std::string& text, Effects& effects);
+  void fail_launch(PoolIndex pool, const std::string& why, Time now, Effects& effects);
+
+  // Calls from workers.
   Worker* find_caller(const report::Hello& hello);
   Worker& admit_manual(const report::Hello& hello, JobId payer, Time now, Effects& effects);
   void become_ready(Worker& worker, const report::Hello& hello, Time now, Effects& effects);
-  void set_phase(Worker& worker, Worker::Phase phase);
-  void set_deadline(Worker& worker, Time when);
   void unlink(Worker& worker);
-  void end(Worker& worker, bool released, const std::string& why, Time now, Effects& effects);
-  void fail_launch(PoolIndex pool, const std::string& why, Time now, Effects& effects);
-  void forget(WorkerId id, Effects& effects);
+  bool is_never_silent(const Worker& worker) const;
+  std::string why_expired(const Worker& worker) const;
+
+  // Deadlines.
+  Duration join_timeout(PoolIndex pool) const;
+  void set_deadline(Worker& worker, Time when);
+  void check_by(Worker& worker, Time when);
   void check_deadlines(Time now, Effects& effects);
   void give_up_on(Worker& worker, Time now, Effects& effects);
+  void give_up_on_boot(Worker& worker, Time now, Effects& effects);
+
+  // Recovery.
+  void inherit(const WorkerRecord& record, Time now, Effects& effects);
   void review_recovery(Time now);
 
   // The reconciler.
+  void on_refused(Worker& worker, const launch::Refused& refusal, Time now, Effects& effects);
+  void name_machine(Worker& worker, const std::string& provider_id, Time now, Effects& effects);
   void look_soon(PoolIndex pool, Time now);
+  void plan_listing(PoolIndex pool, Time now);
   void terminate(Worker& worker, Time now, Effects& effects);
   void reconcile_present(PoolIndex pool, const Inventory& inventory, Time now, Effects& effects);
   void reconcile_absent(PoolIndex pool, const Inventory& inventory, Time asked_at, Time now,
@@ -141,14 +188,19 @@ class Fleet {
   const Site& site_;
   std::vector<PoolState> pools_;
   std::map<WorkerId, Worker> workers_;
-  std::map<LinkId, WorkerId> links_;
+  // These two are never iterated.
+  std::unordered_map<WorkerId, Worker*> by_id_;
+  std::unordered_map<LinkId, WorkerId> links_;
+  /// Each Worker::check_at.
+  std::set<std::pair<Time, WorkerId>> checks_;
   Ledger ledger_;
+  std::uint64_t revision_ = 0;
   std::uint32_t last_id_ = 0;
-  std::optional<Time> last_alive_;
   std::optional<Time> recovering_until_;
-  /// No later than the earliest deadline. Heartbeats only move deadlines away, so they need not touch it.
-  Time check_at_ = kNever;
-  std::vector<notice::WorkerEnded> ended_;
+  /// Inherited workers that have neither called nor gone.
+  std::set<WorkerId> awaited_;
+  std::vector<Departure> departures_;
+  std::vector<Resize> resizes_;
 };
 
 }  // namespace limber::fleet

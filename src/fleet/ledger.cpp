@@ -16,9 +16,12 @@ Ledger::Ledger(const std::vector<WorkerRecord>& earlier) {
   // In the order in which it happened, for the peak. At one instant, an end makes room for a later request.
   std::vector<std::tuple<Time, std::size_t, bool>> history;
   for (std::size_t index = 0; index < earlier.size(); ++index) {
+    if (earlier[index].refused) {
+      continue;
+    }
     history.emplace_back(earlier[index].requested, index, false);
-    if (earlier[index].ended) {
-      history.emplace_back(*earlier[index].ended, index, true);
+    if (is_final(earlier[index])) {
+      history.emplace_back(earlier[index].ended.value(), index, true);
     }
   }
   std::ranges::sort(history);
@@ -26,12 +29,12 @@ Ledger::Ledger(const std::vector<WorkerRecord>& earlier) {
     if (is_end) {
       on_ended(earlier[index]);
     } else {
-      on_requested(earlier[index]);
+      on_confirmed(earlier[index]);
     }
   }
 }
 
-void Ledger::on_requested(const WorkerRecord& worker) {
+void Ledger::on_confirmed(const WorkerRecord& worker) {
   Account& account = accounts_[worker.job];
   account.bill.peak_workers = std::max(account.bill.peak_workers, ++account.workers);
   account.bill.launches += worker.provider.empty() ? 0 : 1;
@@ -56,6 +59,15 @@ void Ledger::charge(Bill& bill, const WorkerRecord& worker, Time until) {
   const Duration held = std::max(until - *from, Duration{});
   bill.worker_time += held;
   bill.cost += worker.billing.cost(worker.type.hourly_price, held);
+}
+
+Money Ledger::cost(const WorkerRecord& worker, Time until, Time now) {
+  const Duration held = until - billed_from(worker).value_or(now);
+  return worker.billing.cost(worker.type.hourly_price, std::max(held, Duration{}));
+}
+
+bool Ledger::is_final(const WorkerRecord& worker) {
+  return worker.ended && (worker.gone || worker.ready || !worker.provider_id.empty());
 }
 
 Time Ledger::paid_until(const WorkerRecord& worker, Time when) {

@@ -11,15 +11,20 @@ namespace limber::fleet {
 /// What each job's workers have cost.
 class Ledger {
  public:
-  /// Enters the records of earlier coordinators, ended or not.
+  /// Enters the records of earlier coordinators. Those that are not is_final() stay open.
   explicit Ledger(const std::vector<WorkerRecord>& earlier);
 
-  void on_requested(const WorkerRecord& worker);
+  /// Its launch was not refused.
+  void on_confirmed(const WorkerRecord& worker);
   void on_ended(const WorkerRecord& worker);
 
   /// Without the time of workers that have not ended; add each with charge().
   Bill settled(JobId job) const;
   static void charge(Bill& bill, const WorkerRecord& worker, Time until);
+  /// If it ends at `until`. One that is billed from a start which is still to come is taken to start `now`.
+  static Money cost(const WorkerRecord& worker, Time until, Time now);
+  /// It has ended, and its machine could be told so or terminated.
+  static bool is_final(const WorkerRecord& worker);
   /// How long a ready worker can stay for what it would cost if it ended at `when`.
   static Time paid_until(const WorkerRecord& worker, Time when);
 

@@ -14,6 +14,8 @@ inline constexpr Duration kLeaseSlack = 5s;
 inline constexpr Duration kReturnGrace = 10s;
 /// For a worker with no work to answer a Drain.
 inline constexpr Duration kDrainGrace = 10s;
+/// For a worker whose machine is about to end to stop its tasks, which get up to half a minute.
+inline constexpr Duration kExpiryGrace = 40s;
 inline constexpr Duration kTerminateAgainAfter = 1s;
 /// For a machine to go. After that the user is told, and its record stays open in the journal.
 inline constexpr Duration kTerminationPatience = 2min;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_set>
+#include <utility>
 
 #include "fleet/fleet.hpp"
 #include "fleet/patience.hpp"
@@ -11,36 +13,72 @@
 namespace limber::fleet {
 
 namespace {
+
 using Phase = Worker::Phase;
+
+/// A listing names every machine, so a large pool is listed less often.
+constexpr Duration kListGapForEachWorker = 1ms;
+
+std::string refusal_text(const launch::Refused& refusal, const MachineType& type) {
+  switch (refusal.kind) {
+    case launch::Refused::Kind::kCeiling:
+      return "allows no more workers just now: " + refusal.why;
+    case launch::Refused::Kind::kNoCapacity:
+      return fmt::format("has no more {}machines just now: {}", type.name.empty() ? "" : type.name + " ",
+                         refusal.why);
+    case launch::Refused::Kind::kFault:
+      break;
+  }
+  return "gave no worker: " + refusal.why;
 }
 
+}  // namespace
+
 void Fleet::on_launched(const event::Launched& launched, Time now, Effects& effects) {
-  const auto found = workers_.find(launched.worker);
-  if (found == workers_.end()) {
+  const auto found = by_id_.find(launched.worker);
+  if (found == by_id_.end()) {
     return;
   }
-  Worker& worker = found->second;
+  Worker& worker = *found->second;
   const PoolIndex pool = worker.pool;
   worker.listable_from = now + site_.pools[pool].traits.listing_lag;
 
   const auto accepted = [&](const launch::Accepted& answer) {
-    worker.record.provider_id = answer.provider_id;
-    effects.records.emplace_back(worker.record);
+    pools_[pool].gate.on_accepted(worker.type);
+    name_machine(worker, answer.provider_id, now, effects);
     if (worker.phase == Phase::kEnded) {
       terminate(worker, now, effects);
       look_soon(pool, now);
     }
   };
-  const auto refused = [&](const launch::Refused& answer) {
-    fail_launch(pool, answer.why, now, effects);
-    if (worker.phase != Phase::kEnded) {
-      worker.record.refused = true;
-      end(worker, false, "its launch was refused: " + answer.why, now, effects);
-    }
-    forget(launched.worker, effects);
+  const auto refused = [&](const launch::Refused& answer) { on_refused(worker, answer, now, effects); };
+  const auto unknown = [&](const launch::Unknown& /*answer*/) {
+    start_meter(worker, now);
+    look_soon(pool, now);
   };
-  const auto unknown = [&](const launch::Unknown& /*answer*/) { look_soon(pool, now); };
   std::visit(Overloaded{accepted, refused, unknown}, launched.result);
+}
+
+void Fleet::on_refused(Worker& worker, const launch::Refused& refusal, Time now, Effects& effects) {
+  pools_[worker.pool].gate.on_refused(worker.type, refusal, now);
+  warn_once(worker.pool, refusal_text(refusal, worker.record.type), effects);
+  worker.record.refused = true;
+  if (worker.phase != Phase::kEnded) {
+    set_phase(worker, Phase::kEnded);
+    announce(worker, -1, "the provider refused: " + refusal.why, true, now);
+    end(worker, false, "its launch was refused: " + refusal.why, now, effects);
+  }
+  forget(worker, now, effects);
+}
+
+void Fleet::name_machine(Worker& worker, const std::string& provider_id, Time now, Effects& effects) {
+  worker.record.provider_id = provider_id;
+  if (worker.phase == Phase::kEnded) {
+    stop_meter(worker, now);
+  } else {
+    start_meter(worker, now);
+  }
+  effects.records.emplace_back(worker.record);
 }
 
 void Fleet::on_listed(const event::MachinesListed& listed, Time now, Effects& effects) {
@@ -61,7 +99,7 @@ void Fleet::on_listed(const event::MachinesListed& listed, Time now, Effects& ef
   review_recovery(now);
 
   if (pool.held() > 0 || pool.is_unsurveyed) {
-    pool.list_at = std::min(pool.list_at, now + pool.list_pause);
+    plan_listing(listed.pool, now);
   }
   pool.list_pause = std::min(2 * pool.list_pause, site_.pools[listed.pool].traits.list_every);
 }
@@ -71,9 +109,14 @@ void Fleet::on_termination_failed(const event::TerminationFailed& failed) {
 }
 
 void Fleet::look_soon(PoolIndex pool, Time now) {
+  pools_[pool].list_pause = site_.pools[pool].traits.list_gap;
+  plan_listing(pool, now);
+}
+
+void Fleet::plan_listing(PoolIndex pool, Time now) {
   PoolState& state = pools_[pool];
-  state.list_pause = site_.pools[pool].traits.list_gap;
-  state.list_at = std::min(state.list_at, now + state.list_pause);
+  const int staying = state.active() + state.count(Phase::kDraining);
+  state.list_at = std::min(state.list_at, now + std::max(state.list_pause, staying * kListGapForEachWorker));
 }
 
 void Fleet::terminate(Worker& worker, Time now, Effects& effects) {
@@ -88,11 +131,10 @@ void Fleet::terminate(Worker& worker, Time now, Effects& effects) {
 void Fleet::reconcile_present(PoolIndex pool, const Inventory& inventory, Time now, Effects& effects) {
   std::vector<std::string> strays;
   for (const Machine& machine : inventory.machines) {
-    const auto found = workers_.find(machine.worker);
-    Worker* worker = found != workers_.end() && found->second.pool == pool ? &found->second : nullptr;
+    const auto found = by_id_.find(machine.worker);
+    Worker* worker = found != by_id_.end() && found->second->pool == pool ? found->second : nullptr;
     if (worker != nullptr && worker->record.provider_id.empty()) {
-      worker->record.provider_id = machine.provider_id;
-      effects.records.emplace_back(worker->record);
+      name_machine(*worker, machine.provider_id, now, effects);
     }
     if (worker == nullptr || worker->record.provider_id != machine.provider_id) {
       // A journal that lost its last records must not hand this machine's name to a new worker.
@@ -116,7 +158,7 @@ void Fleet::reconcile_present(PoolIndex pool, const Inventory& inventory, Time n
 
 void Fleet::reconcile_absent(PoolIndex pool, const Inventory& inventory, Time asked_at, Time now,
                              Effects& effects) {
-  std::set<std::string_view> present;
+  std::unordered_set<std::string_view> present(inventory.machines.size());
   for (const Machine& machine : inventory.machines) {
     present.insert(machine.provider_id);
   }
@@ -137,9 +179,9 @@ void Fleet::reconcile_absent(PoolIndex pool, const Inventory& inventory, Time as
       fail_launch(pool, "it ended before it called", now, effects);
     }
     if (worker.phase != Phase::kEnded) {
-      end(worker, false, "it is gone from its provider's list", now, effects);
+      lose(worker, "it is gone from its provider's list", now, effects);
     }
-    forget(id, effects);
+    forget(worker, now, effects);
   }
 }
 

@@ -9,7 +9,6 @@ namespace {
 
 constexpr Duration kFirstDialPause = 10ms;
 constexpr Duration kLongestDialPause = 1s;
-constexpr Duration kLongestHeartbeatInterval = 5s;
 constexpr int kHeartbeatsInLease = 6;
 constexpr int kMissedHeartbeats = 3;
 
@@ -17,10 +16,13 @@ constexpr int kMissedHeartbeats = 3;
 constexpr Duration kStopGrace = 2s;
 constexpr Duration kLinger = kStopGrace + 3s;
 
+/// Tasks are signalled this part of the walltime, or of the notice, before the machine's end.
+constexpr int kGracesInSpan = 10;
+constexpr Duration kLongestEndGrace = 30s;
+
 /// Only short tasks are prefetched. Behind one that runs this long, they are better off elsewhere.
 constexpr Duration kPatience = 100ms;
 
-constexpr Duration kGatherTime = 8ms;
 /// With fewer tasks queued, a lane could run dry before the coordinator has heard and topped it up.
 constexpr std::size_t kPlentyQueued = 6;
 
@@ -31,7 +33,11 @@ Pilot::Pilot(Settings settings, Time now)
       now_(now),
       dial_at_(now + settings_.boot_delay),
       heard_at_(dial_at_),
-      link_alive_at_(dial_at_) {}
+      link_alive_at_(dial_at_) {
+  if (settings_.walltime) {
+    expect_end(dial_at_, *settings_.walltime, "its walltime ended");
+  }
+}
 
 Effects Pilot::handle(Time now, const Event& event) {
   if (exited_) {
@@ -42,6 +48,7 @@ Effects Pilot::handle(Time now, const Event& event) {
   if (now_ >= send_gathered_at_) {
     send_gathered();
   }
+  tend_expiry();
   tend_link();
   tend_lanes();
   wake_by(send_gathered_at_);
@@ -57,6 +64,9 @@ void Pilot::on(const Connected& /*connected*/) {
   report::Hello hello = settings_.identity;
   for (const Held& held : held_) {
     hello.held.push_back(held.attempt);
+  }
+  if (expiry_.signal_at != kNever) {
+    hello.life_left = life_left();
   }
   effects_.actions.emplace_back(Report{std::move(hello)});
 }
@@ -87,7 +97,7 @@ void Pilot::on(const ProcessEnded& ended) {
   held->outcome = outcome;
   const bool can_wait = outcome.ok() && lane->queued.size() >= kPlentyQueued;
   gathered_.push_back({lane->running, std::move(outcome)});
-  send_gathered_at_ = std::min(send_gathered_at_, now_ + kGatherTime);
+  send_gathered_at_ = std::min(send_gathered_at_, now_ + settings_.gather_time);
   if (!can_wait) {
     send_gathered();
   }
@@ -124,13 +134,14 @@ void Pilot::on(const MemorySampled& sample) {
 }
 
 void Pilot::on(const ToldToEnd& /*told*/) {
-  if (exit_) {
-    return;
+  leave("it was told to end", now_ + kLinger);
+}
+
+void Pilot::on(const Reclaimed& reclaimed) {
+  if (now_ + reclaimed.in < expiry_.gone_at) {
+    expect_end(now_, reclaimed.in, "its machine was taken back");
+    owes_expiring_ = true;
   }
-  send(report::Leaving{});
-  owes_drained_ = true;
-  linger_until_ = now_ + kLinger;
-  begin_exit({.why = "it was told to end"});
 }
 
 void Pilot::obey(const order::Welcome& welcome) {
@@ -204,6 +215,10 @@ void Pilot::obey(const order::Drain& /*drain*/) {
 void Pilot::obey(const order::Dismiss& dismiss) {
   linger_until_ = now_;
   begin_exit({.why = dismiss.why});
+  // It is no longer paid for, so the longer grace of an expiry is over.
+  for (auto& [id, lane] : lanes_) {
+    lane.kill_at = std::min(lane.kill_at, now_ + kStopGrace);
+  }
 }
 
 void Pilot::obey(const order::Heartbeat& /*heartbeat*/) {}
@@ -245,6 +260,26 @@ void Pilot::give_back(Lane& lane) {
   send(std::move(returned));
 }
 
+void Pilot::expect_end(Time from, Duration span, const char* why) {
+  const Time end = from + span;
+  const Duration grace = std::min(span / kGracesInSpan, kLongestEndGrace);
+  // The last third of the grace is for the reports.
+  expiry_ = {.signal_at = std::min(end - grace, expiry_.signal_at),
+             .kill_at = std::min(end - grace / 3, expiry_.kill_at),
+             .gone_at = end,
+             .why = why};
+}
+
+void Pilot::leave(const char* why, Time linger_until) {
+  if (exit_) {
+    return;
+  }
+  send(report::Leaving{});
+  owes_drained_ = true;
+  linger_until_ = linger_until;
+  begin_exit({.why = why});
+}
+
 void Pilot::begin_exit(Exit exit) {
   if (!exit_) {
     exit_ = std::move(exit);
@@ -263,6 +298,24 @@ void Pilot::drop_link() {
   // The next Hello does not list them, which gives them back.
   for (auto& [id, lane] : lanes_) {
     lane.queued.clear();
+  }
+}
+
+void Pilot::tend_expiry() {
+  if (owes_expiring_ && link_ == Link::kUp) {
+    owes_expiring_ = false;
+    send(report::Expiring{life_left()});
+  }
+  if (exit_) {
+    return;
+  }
+  if (now_ < expiry_.signal_at) {
+    wake_by(expiry_.signal_at);
+    return;
+  }
+  leave(expiry_.why, expiry_.gone_at);
+  for (auto& [id, lane] : lanes_) {
+    lane.kill_at = expiry_.kill_at;
   }
 }
 
@@ -366,7 +419,11 @@ Pilot::Lane* Pilot::lane_running(AttemptId attempt) {
 }
 
 Duration Pilot::heartbeat_interval() const {
-  return std::min(settings_.lease / kHeartbeatsInLease, kLongestHeartbeatInterval);
+  return std::min(settings_.lease / kHeartbeatsInLease, settings_.longest_heartbeat_interval);
+}
+
+Duration Pilot::life_left() const {
+  return std::max(expiry_.signal_at - now_, Duration{});
 }
 
 }  // namespace limber::pilot

@@ -35,8 +35,13 @@ struct MemorySampled {
 };
 /// SIGTERM, SIGINT or SIGHUP.
 struct ToldToEnd {};
+/// The machine will be taken back.
+struct Reclaimed {
+  Duration in{};
+};
 
-using Event = std::variant<Tick, Connected, Disconnected, Order, ProcessEnded, MemorySampled, ToldToEnd>;
+using Event =
+    std::variant<Tick, Connected, Disconnected, Order, ProcessEnded, MemorySampled, ToldToEnd, Reclaimed>;
 
 // Effects. A Report is to be sent, after all earlier ones and after its output; a Heartbeat may overtake.
 
@@ -75,12 +80,17 @@ struct Effects {
 };
 
 struct Settings {
-  /// Who the worker is. `held` stays empty.
+  /// Who the worker is. `held` and `life_left` stay empty.
   report::Hello identity;
   /// Until the coordinator names one.
   Duration lease = kDefaultLease;
   /// Waited before the first dial, so that a local pool can rehearse a boot.
   Duration boot_delay{};
+  /// From the first dial. The worker is gone by then.
+  std::optional<Duration> walltime;
+  Duration longest_heartbeat_interval = 5s;
+  /// How long a result may wait to travel with others.
+  Duration gather_time = 8ms;
 };
 
 /// A worker's decisions: its lease, reconnecting, what starts next, what is given back and what is stopped.
@@ -111,6 +121,14 @@ class Pilot {
     std::deque<order::Assign> queued;
   };
 
+  /// How the worker leaves ahead of its machine's end.
+  struct Expiry {
+    Time signal_at = kNever;
+    Time kill_at = kNever;
+    Time gone_at = kNever;
+    const char* why = "";
+  };
+
   void on(const Tick& tick);
   void on(const Connected& connected);
   void on(const Disconnected& disconnected);
@@ -118,6 +136,7 @@ class Pilot {
   void on(const ProcessEnded& ended);
   void on(const MemorySampled& sample);
   void on(const ToldToEnd& told);
+  void on(const Reclaimed& reclaimed);
 
   void obey(const order::Welcome& welcome);
   void obey(const order::Define& define);
@@ -132,8 +151,11 @@ class Pilot {
   void start(const order::Assign& assign, Lane& lane);
   void stop(Lane& lane, Ending why);
   void give_back(Lane& lane);
+  void expect_end(Time from, Duration span, const char* why);
+  void leave(const char* why, Time linger_until);
   void begin_exit(Exit exit);
   void drop_link();
+  void tend_expiry();
   void tend_link();
   void tend_lanes();
   void answer_drain_and_exit();
@@ -142,6 +164,7 @@ class Pilot {
   void wake_by(Time when);
   Lane* lane_running(AttemptId attempt);
   Duration heartbeat_interval() const;
+  Duration life_left() const;
 
   Settings settings_;
   Time now_;
@@ -165,6 +188,9 @@ class Pilot {
   std::vector<report::Finished> gathered_;
   Time send_gathered_at_ = kNever;
 
+  Expiry expiry_;
+  /// The coordinator has not been told of `expiry_`.
+  bool owes_expiring_ = false;
   bool owes_drained_ = false;
   std::optional<Exit> exit_;
   /// An exit waits until then for the coordinator to take the last results.

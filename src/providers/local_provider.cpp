@@ -99,6 +99,9 @@ void LocalProvider::launch(WorkerId worker, const MachineType& type,
   arguments.insert(arguments.end(), {worker_name(worker), "--cpus", std::to_string(type.size.cpus),
                                      "--memory", std::to_string(type.size.memory), "--lease",
                                      milliseconds(pool_.lease), "--boot-delay", milliseconds(pool_.boot)});
+  if (pool_.walltime) {
+    arguments.insert(arguments.end(), {"--walltime", milliseconds(*pool_.walltime)});
+  }
   pid_t pid = 0;
   if (const int error = spawn_detached(std::move(arguments), context_.worker_log, pid); error != 0) {
     answer(launch::Refused{

@@ -92,6 +92,9 @@ std::optional<int> read_arguments(int argc, const char* const* argv, Settings& s
              above_zero<Duration, parse_duration>);
   add_option(app, "--boot-delay", "DURATION", "Wait this long before joining", settings.pilot.boot_delay,
              parse_duration);
+  add_option(app, "--walltime", "DURATION",
+             "Be gone this long after joining; tasks are signalled shortly before", settings.pilot.walltime,
+             above_zero<Duration, parse_duration>);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& asked) {

@@ -1,0 +1,248 @@
+#include "engine/treasurer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/quantities.hpp"
+
+namespace limber::engine {
+namespace {
+
+using Stake = Accounts::Stake;
+
+constexpr Duration kLongestRunway = 512h;
+constexpr int kRunwayRefinements = 3;
+/// A review visits every worker, so a large fleet is reviewed less often than its backlog changes.
+constexpr Duration kLookGapForEachWorker = 1ms;
+
+/// Nearly the longest time for which `holds` stays true, and never longer.
+template <typename Holds>
+Duration runway(Holds holds) {
+  Duration safe = kLongestRunway;
+  while (!holds(safe)) {
+    safe /= 2;
+    if (safe < kBudgetReviewGap) {
+      return {};
+    }
+  }
+  Duration step = safe;
+  for (int round = 0; round < kRunwayRefinements; ++round) {
+    step /= 2;
+    safe += holds(safe + step) ? step : Duration{};
+  }
+  return safe;
+}
+
+Duration look_ahead(const Backlog& backlog, int workers, int cpus_each) {
+  return backlog.cpus > 0 ? backlog.time_on(std::max(workers, 1), cpus_each) + kTimeToWindDown : Duration{};
+}
+
+/// A job's only paid worker is denied only on evidence: an estimate may be wrong, and last tasks may just
+/// fit.
+Duration least_work(const Backlog& backlog, int cpus) {
+  return backlog.is_measured && backlog.cpus > cpus ? backlog.length + kTimeToWindDown : Duration{};
+}
+
+Money less(Money from, Money taken) {
+  return {from.millionths - taken.millionths};
+}
+
+// Ends workers until the rest are covered. One whose time is paid for frees nothing, and stays.
+void cut_to_reserve(Accounts& accounts, Money budget, std::vector<Treasurer::Cut>& cuts) {
+  Money reserved = accounts.reserved({});
+  for (const Stake& stake : accounts.stakes()) {
+    const Money freed = less(accounts.reserved(stake, {}), accounts.spent(stake));
+    if (reserved > budget && freed > Money{} && stake.worker->phase != fleet::Worker::Phase::kEnded) {
+      reserved = less(reserved, freed);
+      cuts.push_back({.worker = stake.worker->record.id,
+                      .is_at_once = true,
+                      .why = fmt::format("the budget of {} cannot pay for more time{}", money_text(budget),
+                                         stake.is_busy ? ", so running tasks are stopped" : "")});
+    }
+  }
+}
+
+// Lets workers go as they come free, until the rest can finish what runs and what they would start.
+void cut_to_plan(Accounts& accounts, Money budget, const Backlog& backlog,
+                 std::vector<Treasurer::Cut>& cuts) {
+  const Duration ahead =
+      std::max(look_ahead(backlog, accounts.staying(), accounts.cpus_each()), kTimeToWindDown);
+  const bool may_cut_last = least_work(backlog, accounts.cpus_each()) > Duration{};
+  std::ranges::stable_sort(accounts.stakes(), {}, &Stake::busy_until);
+  Money planned = accounts.planned(ahead);
+  int staying = accounts.staying();
+  for (Stake& stake : accounts.stakes()) {
+    if (planned <= budget || (staying == 1 && !may_cut_last)) {
+      return;
+    }
+    Stake leaving = stake;
+    leaving.is_leaving = true;
+    const Money freed = less(accounts.planned(stake, ahead), accounts.planned(leaving, ahead));
+    if (freed > Money{}) {
+      planned = less(planned, freed);
+      --staying;
+      cuts.push_back({.worker = stake.worker->record.id,
+                      .is_at_once = !stake.is_busy,
+                      .why = fmt::format("the budget of {} does not cover more tasks on so many workers",
+                                         money_text(budget))});
+    }
+  }
+}
+
+}  // namespace
+
+Treasurer::Purse::Purse(const Treasurer& treasurer, JobId job, int wanted, Time now)
+    : treasurer_(treasurer),
+      budget_(treasurer.scheduler_.workflows().at(job).goal().budget.value()),
+      accounts_(treasurer.fleet_, treasurer.scheduler_, job, now),
+      backlog_(backlog_of(treasurer.scheduler_.workflows().at(job), treasurer.site_)),
+      wanted_(wanted) {}
+
+bool Treasurer::Purse::take(PoolIndex pool, const MachineType& type) {
+  const Duration usual = look_ahead(backlog_, accounts_.staying() + wanted_, type.size.cpus);
+  const bool is_only = accounts_.staying() + granted_ == 0;
+  // It would be let go as soon as it was ready, unless the others can be kept until then as well.
+  const Duration ahead = treasurer_.fleet_.pool(pool).boot + usual;
+  const auto [others, is_new] = planned_.try_emplace(ahead);
+  if (is_new) {
+    others->second = std::max(accounts_.planned(ahead), accounts_.reserved({}));
+  }
+  const Money cost = treasurer_.cost_of_new(pool, type, usual);
+  const Money needed =
+      is_only ? treasurer_.cost_of_new(pool, type, least_work(backlog_, type.size.cpus)) : cost;
+  if (less(less(budget_, std::min(others->second, budget_)), taken_) < needed) {
+    return false;
+  }
+  taken_ += std::max(cost, needed);
+  ++granted_;
+  return true;
+}
+
+std::string Treasurer::Purse::balance() const {
+  const Money spent = accounts_.spent();
+  Money set_aside = less(accounts_.planned({}), spent);
+  set_aside += taken_;
+  set_aside = std::clamp(set_aside, Money{}, less(budget_, std::min(spent, budget_)));
+  return fmt::format("{} is spent, and {} is set aside for the tasks and leases of the others",
+                     money_text(spent), money_text(set_aside));
+}
+
+std::vector<Treasurer::Cut> Treasurer::review(Time now) {
+  std::vector<Cut> cuts;
+  for (const auto& [id, workflow] : scheduler_.workflows()) {
+    const std::optional<Money> budget = workflow.goal().budget;
+    if (!budget) {
+      watches_.erase(id);
+      continue;
+    }
+    const auto [entry, is_new] = watches_.try_emplace(id);
+    Watch& watch = entry->second;
+    const auto is_outgrown = [&] {
+      return now >= watch.next_look_from &&
+             now + look_ahead(backlog_of(workflow, site_), watch.staying, watch.cpus_each) >=
+                 watch.covered_until;
+    };
+    if (is_new || watch.budget != *budget || watch.revision != fleet_.revision() || now >= watch.review_at ||
+        is_outgrown()) {
+      watch = review_job(workflow, *budget, now, cuts);
+    }
+  }
+  return cuts;
+}
+
+Time Treasurer::review_at() const {
+  Time earliest = kNever;
+  for (const auto& [id, watch] : watches_) {
+    earliest = std::min(earliest, watch.review_at);
+  }
+  return earliest;
+}
+
+Treasurer::Watch Treasurer::review_job(const scheduling::Workflow& workflow, Money budget, Time now,
+                                       std::vector<Cut>& cuts) const {
+  Accounts accounts(fleet_, scheduler_, workflow.id(), now);
+  Watch watch{.budget = budget,
+              .revision = fleet_.revision(),
+              .review_at = kNever,
+              .covered_until = kNever,
+              .next_look_from = now + (std::ssize(accounts.stakes()) - 1) * kLookGapForEachWorker,
+              .staying = accounts.staying(),
+              .cpus_each = accounts.cpus_each()};
+  if (accounts.stakes().empty()) {
+    return watch;
+  }
+  const Backlog backlog = backlog_of(workflow, site_);
+  const std::size_t earlier_cuts = cuts.size();
+  cut_to_reserve(accounts, budget, cuts);
+  // After a restart it is not yet known what runs.
+  if (cuts.size() == earlier_cuts && !fleet_.is_recovering()) {
+    cut_to_plan(accounts, budget, backlog, cuts);
+  }
+  if (cuts.size() > earlier_cuts) {
+    watch.review_at = now;
+    return watch;
+  }
+  // A budget that was lowered may be below what is paid already. Then nothing may be added.
+  const Money limit = std::max(budget, accounts.reserved({}));
+  Duration calm = runway([&](Duration time) { return accounts.reserved(time) <= limit; });
+  const Duration covered = runway([&](Duration time) { return accounts.planned(time) <= limit; });
+  if (const Duration ahead = look_ahead(backlog, watch.staying, watch.cpus_each); covered > ahead) {
+    calm = std::min(calm, covered - ahead);
+  }
+  watch.covered_until = now + covered;
+  watch.review_at = now + std::max(calm - kTimeToWindDown, kBudgetReviewGap);
+  return watch;
+}
+
+Money Treasurer::cost_of_new(PoolIndex pool, const MachineType& type, Duration work) const {
+  const Pool& spec = site_.pools[pool];
+  Duration held = type.time_for(work);
+  if (spec.billing.from == Billing::From::kRequest) {
+    held = std::max(fleet_.pool(pool).boot + held, fleet_.boot_reserve(pool));
+  }
+  return spec.billing.cost(type.hourly_price, std::max(held, kTimeToWindDown) + lease_reserve(spec.lease));
+}
+
+bool Treasurer::has_worker_for(const scheduling::Workflow& workflow, StepIndex step) const {
+  return std::ranges::any_of(fleet_.workers(), [&](const auto& entry) {
+    const fleet::Worker& worker = entry.second;
+    return worker.is_active() && worker.record.type.size.holds(workflow.job().steps[step].needs) &&
+           std::ranges::count(workflow.step(step).pools, worker.pool) > 0;
+  });
+}
+
+Treasurer::Standstill Treasurer::judge_standstill(JobId job, Time now) const {
+  const scheduling::Workflow& workflow = scheduler_.workflows().at(job);
+  std::vector<std::pair<PoolIndex, std::size_t>> fitting;
+  for (const auto& [rank, step] : workflow.ready_steps()) {
+    if (has_worker_for(workflow, step)) {
+      return {};
+    }
+    for (const PoolIndex pool : workflow.step(step).pools) {
+      const bool may_launch = pool < site_.pools.size() && site_.pools[pool].max > 0;
+      for (std::size_t type = 0; may_launch && type < site_.pools[pool].types.size(); ++type) {
+        if (site_.pools[pool].types[type].size.holds(workflow.job().steps[step].needs)) {
+          fitting.emplace_back(pool, type);
+        }
+      }
+    }
+  }
+  const Backlog backlog = backlog_of(workflow, site_);
+  const Money left = less(workflow.goal().budget.value(), Accounts(fleet_, scheduler_, job, now).spent());
+  Standstill standstill{.is_final = !fitting.empty()};
+  Money least = left;
+  for (const auto& [pool, place] : fitting) {
+    const MachineType& type = site_.pools[pool].types[place];
+    const Money cost = cost_of_new(pool, type, least_work(backlog, type.size.cpus));
+    standstill.is_final = standstill.is_final && type.hourly_price > Money{} && cost > left;
+    if ((cost <= least || type.hourly_price == Money{}) && fleet_.pool(pool).gate.offers(place, now)) {
+      least = cost;
+      standstill.way_out = policy::Launch{
+          .pool = pool, .type = place, .job = job, .why = "the budget covers no dearer worker"};
+    }
+  }
+  return standstill;
+}
+
+}  // namespace limber::engine

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/accounts.hpp"
+#include "policy/policy.hpp"
+
+namespace limber::engine {
+
+/// The arbiter's reckoning of each job's budget: which launches it covers, and which workers must go.
+class Treasurer {
+ public:
+  struct Cut {
+    WorkerId worker{};
+    /// Otherwise it finishes what it runs.
+    bool is_at_once = false;
+    std::string why;
+  };
+
+  /// Grants one job's launches of one instant, until the money is gone.
+  class Purse {
+   public:
+    /// `wanted` is how many launches may be asked of it.
+    Purse(const Treasurer& treasurer, JobId job, int wanted, Time now);
+
+    bool take(PoolIndex pool, const MachineType& type);
+    /// "7.20 is spent, and ...".
+    std::string balance() const;
+
+   private:
+    const Treasurer& treasurer_;
+    Money budget_;
+    Accounts accounts_;
+    Backlog backlog_;
+    int wanted_;
+    int granted_ = 0;
+    Money taken_;
+    /// Accounts::planned, by how far ahead.
+    std::map<Duration, Money> planned_;
+  };
+
+  Treasurer(const Site& site, const fleet::Fleet& fleet, const scheduling::Scheduler& scheduler)
+      : site_(site), fleet_(fleet), scheduler_(scheduler) {}
+
+  /// What must be done now to hold every budget. It is quick unless a review is due.
+  std::vector<Cut> review(Time now);
+  Time review_at() const;
+
+  /// Of a job that runs nothing and has tasks ready.
+  struct Standstill {
+    /// No worker that there is or could be afforded can run any of them, and money is all that is lacking.
+    bool is_final = false;
+    /// The cheapest new one that could, if there is none yet.
+    std::optional<policy::Launch> way_out;
+  };
+  Standstill judge_standstill(JobId job, Time now) const;
+
+ private:
+  /// What the last review found.
+  struct Watch {
+    Money budget;
+    std::uint64_t revision = 0;
+    Time review_at;
+    /// Tasks that end by then can be started without another look.
+    Time covered_until;
+    Time next_look_from;
+    int staying = 0;
+    int cpus_each = 1;
+  };
+
+  Watch review_job(const scheduling::Workflow& workflow, Money budget, Time now,
+                   std::vector<Cut>& cuts) const;
+  /// What a new worker needs, to stay for `work` after its boot.
+  Money cost_of_new(PoolIndex pool, const MachineType& type, Duration work) const;
+  bool has_worker_for(const scheduling::Workflow& workflow, StepIndex step) const;
+
+  const Site& site_;
+  const fleet::Fleet& fleet_;
+  const scheduling::Scheduler& scheduler_;
+  std::map<JobId, Watch> watches_;
+};
+
+}  // namespace limber::engine

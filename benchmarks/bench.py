@@ -9,6 +9,7 @@ from pathlib import Path
 import live
 import peers
 import queued
+import simulated
 from harness import BUILD, Bench, Failure, find_limber, require
 
 
@@ -27,12 +28,14 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "text": live.text,
     "queue": queued.queue,
     "engine": engine,
+    "simulate": simulated.simulate,
+    "fidelity": simulated.fidelity,
     "peers": peers.peers,
 }
 
 
 def chosen_names() -> list[str]:
-    listing = "\n".join(f"  {name:9}{benchmark.__doc__}" for name, benchmark in BENCHMARKS.items())
+    listing = "\n".join(f"  {name:10}{benchmark.__doc__}" for name, benchmark in BENCHMARKS.items())
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description=__doc__,

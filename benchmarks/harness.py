@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,12 @@ PATIENCE_SECONDS = 60
 
 class Failure(Exception):
     """A figure could not be taken."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    peak_bytes: int
 
 
 def require(holds: bool, problem: str) -> None:
@@ -51,6 +58,7 @@ class Bench:
         self.program = program
         self.folder = folder
         self.fell_short = False
+        self.kind = "live"
         self._env = dict(os.environ, LIMBER_STATE=str(folder / "state"), XDG_CONFIG_HOME=str(folder))
 
     def limber(self, command: str, *arguments: str) -> Any:
@@ -59,6 +67,19 @@ class Bench:
         result = subprocess.run(words, cwd=self.folder, env=self._env, capture_output=True, text=True)
         require(result.returncode == 0, f"limber {command} exited {result.returncode}: {result.stderr}")
         return json.loads(result.stdout)
+
+    def measured(self, command: str, *arguments: str) -> tuple[Any, Usage]:
+        """The same, with what the command itself took."""
+        words = [str(self.program), command, "--json", *arguments]
+        printed, log = self.folder / "limber.json", self.folder / "limber.log"
+        began = time.perf_counter()
+        with printed.open("w") as output, log.open("w") as errors:
+            process = subprocess.Popen(words, cwd=self.folder, env=self._env, stdout=output, stderr=errors)
+            _, status, resources = os.wait4(process.pid, 0)
+        usage = Usage(time.perf_counter() - began, peak_bytes=resources.ru_maxrss * 1024)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        require(process.returncode == 0, f"limber {command} exited {process.returncode}: {log.read_text()}")
+        return json.loads(printed.read_text()), usage
 
     @contextmanager
     def running(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
@@ -98,7 +119,6 @@ class Bench:
         self.fell_short |= not holds
         self._print(name, value, f"target {target:13} {'ok' if holds else 'SHORT'}")
 
-    @staticmethod
-    def _print(name: str, value: float, verdict: str) -> None:
+    def _print(self, name: str, value: float, verdict: str) -> None:
         figure = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-        print(f"  {name:52}{figure:>8}  live  {verdict}".rstrip(), flush=True)
+        print(f"  {name:52}{figure:>8}  {self.kind}  {verdict}".rstrip(), flush=True)

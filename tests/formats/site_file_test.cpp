@@ -92,6 +92,40 @@ TEST(SiteFile, ReadsShortForms) {
   EXPECT_EQ(reach.advertise, std::vector<std::string>{"here"});
 }
 
+TEST(SiteFile, ReadsHowAPoolBehaves) {
+  const Pool pool = pool_of(
+      "speed: 2, walltime: 4h, boot: 1m, boot_spread: 10s, queue_wait: 5m, reclaim_after: 2h, "
+      "reclaim_notice: 2m, "
+      "capacity: 9, bandwidth: 100MB/s, types: [{name: a, capacity: 3}, {name: b, speed: 0.5}]");
+  EXPECT_EQ(pool.walltime, 4h);
+  EXPECT_EQ(std::tuple(pool.types.at(0).speed_thousandths, pool.types.at(1).speed_thousandths),
+            std::tuple(2000, 500));
+  const PoolBehaviour& does = pool.behaviour;
+  EXPECT_EQ(std::tuple(does.boot_spread, does.queue_wait, does.reclaim_after.value(), does.reclaim_notice),
+            std::tuple(10s, 5min, 2h, 2min));
+  EXPECT_EQ(does.capacity, 9);
+  EXPECT_EQ(does.type_capacity, (std::map<std::string, int>{{"a", 3}}));
+  EXPECT_EQ(does.bandwidth, 100 * kMiB);
+}
+
+TEST(SiteFile, GivesARehearsalAnyProviderWithItsDefaults) {
+  using From = Billing::From;
+  for (const auto& [provider, from, is_limited] :
+       std::vector<std::tuple<std::string, From, bool>>{{"simulated", From::kRequest, false},
+                                                        {"local", From::kRequest, false},
+                                                        {"slurm", From::kStart, true},
+                                                        {"gridengine", From::kStart, true},
+                                                        {"kubernetes", From::kStart, true},
+                                                        {"EC2", From::kRequest, true}}) {
+    const std::string text =
+        "pools: {p: {provider: " + provider + ", shared_files: false, relay: me@bastion}}";
+    const Pool pool = parse_site(text, "site.yaml", kMachine, SiteUse::kRehearsal).value().pools.at(0);
+    EXPECT_EQ(pool.billing.from, from) << provider;
+    EXPECT_EQ(pool.launch_rate.value_or(LaunchRate{}).launches, is_limited ? 60 : 0) << provider;
+    EXPECT_EQ(pool.types.at(0).size.cpus, provider == "local" ? kMachine.cpus : 1) << provider;
+  }
+}
+
 TEST(SiteFile, ExplainsMistakes) {
   const std::vector<std::pair<std::string, std::string>> mistakes{
       {"steps: {}",
@@ -106,7 +140,14 @@ TEST(SiteFile, ExplainsMistakes) {
       {"pools: {manual: {provider: local}}",
        R"(1:9: pool "manual" is reserved for workers that are started by hand; choose another name)"},
       {pool_with("prise: 1"), R"(1:30: unknown key "prise" in pool "p"; did you mean "price"?)"},
-      {pool_with("walltime: 4h"), R"(1:30: "walltime" is not supported yet; remove it)"},
+      {pool_with("relay: me@bastion"), R"(1:30: "relay" is not supported yet; remove it)"},
+      {"pools: {p: {provider: simulated}}",
+       R"(1:23: a simulated pool cannot run tasks; give this file to `limber simulate` or `limber plan`, or use "local")"},
+      {pool_with("boot_spread: 5s"), R"(1:43: a boot of 0s cannot be 5s shorter; lower it, or raise "boot")"},
+      {pool_with("reclaim_notice: 2m"),
+       R"(1:30: no machine of this pool is ever reclaimed; add "reclaim_after", or remove this)"},
+      {pool_with("bandwidth: 1Gb/s"),
+       R"(1:41: "1Gb/s" is not a number of bytes a second, with its unit; write it like 100M/s; a gigabit is 119M/s)"},
       {pool_with("shared_files: no"), R"(1:44: "shared_files: false" is not supported yet; remove it)"},
       {pool_with("price: $1"), R"(1:37: "$1" is not an amount of money; write a plain number like 12.50)"},
       {pool_with("min: 3, max: 2"), R"(1:35: "min" is 3, but "max" is 2; lower it, or raise "max")"},

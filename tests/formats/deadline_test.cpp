@@ -1,0 +1,84 @@
+#include "formats/deadline.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <ctime>
+
+#include "formats/job_file.hpp"
+
+namespace limber::formats {
+namespace {
+
+class Deadlines : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    ::setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    ::tzset();
+  }
+  void TearDown() override {
+    ::unsetenv("TZ");
+    ::tzset();
+  }
+
+  static Deadline utc(int month, int day, Duration time) {
+    return Time(std::chrono::sys_days(std::chrono::year(2027) / month / day)) + time;
+  }
+};
+
+TEST_F(Deadlines, ReadsLengthsOfTime) {
+  for (const char* text : {"5400", "90m", "1.5h", "1h 30m", "01:30:00"}) {
+    EXPECT_EQ(parse_deadline(text).value(), Deadline(90min)) << text;
+  }
+}
+
+TEST_F(Deadlines, ReadsOneMomentHoweverItIsSpelled) {
+  for (const char* text :
+       {"2027-03-14 18:00", "2027-03-14T18:00:00", "2027-03-14t17:00z", "2027-03-14T17:00:00.000Z",
+        "2027-03-14T19:00:00+02:00", "2027-03-14 12:00 -0500", "2027-03-14 17:00 UTC",
+        "2027-03-14 20:00 GMT+3", "2027-03-14 18:00 CET", " 2027/3/14  18:00 ", "14 March 2027 6pm",
+        "14-MAR-2027 18:00", "Sunday, March 14th, 2027 at 6:00 PM", "Sun, 14 Mar 2027 17:00:00 GMT",
+        "14/03/2027 18:00", "3/14/2027 6:00:00 pm", "14.03.2027 18:00", "14-03-2027 18:00"}) {
+    const auto deadline = parse_deadline(text);
+    ASSERT_TRUE(deadline) << to_text(deadline.error());
+    EXPECT_EQ(*deadline, utc(3, 14, 17h)) << text;
+  }
+  EXPECT_EQ(parse_deadline("04/04/2027 18:00").value(), utc(4, 4, 16h));
+  EXPECT_EQ(parse_deadline("1 August 2027 12am").value(), utc(7, 31, 22h));
+  EXPECT_EQ(parse_deadline("2027-10-31 02:30 CEST").value(), utc(10, 31, 30min));
+}
+
+TEST_F(Deadlines, NamesWhatIsAmbiguousOrWrong) {
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"03/04/2027", "could have the day first or the month first"},
+           {"03.04.2027 18:00", "could have the day first or the month first"},
+           {"2027-03-04", "could be the start or the end of that day"},
+           {"18:00", "could be a length of time or a time of day"},
+           {"6pm", "does not say on which day"},
+           {"2027-02-30 18:00", "names a day that its month does not have"},
+           {"2027-03-04 25:00", "has no valid time of day after its date"},
+           {"2027-03-04 18:00 IST", "does not end in a known time zone"},
+           {"2027-03-28 02:30", "never comes here, since the clocks change then"},
+           {"2027-10-31 02:30", "comes twice here, since the clocks change then"},
+           {"03/04/27 18:00", "is neither a duration nor a date with its year and a time"},
+           {"", "is neither a duration nor a date with its year and a time"},
+           {"-5m", "is in the past"},
+           {"0s", "leaves no time"},
+           {"9999d", "is longer than ten years"}}) {
+    const auto deadline = parse_deadline(text);
+    ASSERT_FALSE(deadline) << text;
+    EXPECT_EQ(deadline.error().cause, std::string("\"").append(text).append("\" ").append(cause));
+  }
+}
+
+TEST_F(Deadlines, StandInAJobFileWithTheBudget) {
+  const Job job =
+      parse_job("deadline: 2027-03-14 18:00\nbudget: 12.50\nprefer: Cost\nsteps: {a: {run: x}}", "job.yaml")
+          .value();
+  EXPECT_EQ(job.deadline, utc(3, 14, 17h));
+  EXPECT_EQ(job.budget, Money{12'500'000});
+  EXPECT_EQ(job.prefer, Prefer::kCost);
+}
+
+}  // namespace
+}  // namespace limber::formats

@@ -5,7 +5,7 @@ target_compile_definitions(limber_model PUBLIC LIMBER_VERSION="${PROJECT_VERSION
 limber_layer(estimate USES model)
 limber_layer(scheduling USES model estimate LINKS fmt::fmt)
 limber_layer(fleet USES model LINKS fmt::fmt)
-limber_layer(policy USES model estimate LINKS fmt::fmt)
+limber_layer(policy USES model estimate scheduling LINKS fmt::fmt)
 limber_layer(engine USES model scheduling fleet policy LINKS fmt::fmt)
 limber_layer(pilot USES model)
 

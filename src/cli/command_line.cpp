@@ -99,9 +99,8 @@ class Parser {
         return fail(fmt::format("{} is given twice", source), "give it once; several ::: multiply");
       }
     }
-    std::error_code error;
     if (command->get_name() == "plan" || command->get_name() == "simulate") {
-      arguments_.settings[setting::kFolder] = std::filesystem::current_path(error);
+      LIMBER_TRY(locate_workload());
     }
     return actions_.at(command->get_name())(arguments_);
   }
@@ -197,6 +196,13 @@ class Parser {
 
   std::string program() const {
     return app_.get_subcommands().empty() ? "limber" : "limber " + app_.get_subcommands().front()->get_name();
+  }
+
+  Result<> locate_workload() {
+    if (!arguments_.settings.contains(setting::kJobFile)) {
+      return fail(fmt::format("`{}` needs a file", program()), fmt::format("as in `{} job.yaml`", program()));
+    }
+    return note_folder(arguments_.settings);
   }
 
   Result<> refuse_leftovers() const {

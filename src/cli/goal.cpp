@@ -21,9 +21,7 @@ Result<std::optional<Time>> due_after(const Deadline& deadline, Time now) {
   if (due > now) {
     return due;
   }
-  return fail(std::holds_alternative<Duration>(deadline)
-                  ? "no job can end in no time"
-                  : fmt::format("{} is in the past", clock_text(due, Time{})),
+  return fail(fmt::format("{} is in the past", clock_text(due, Time{})),
               "give a later date and time, or a length of time such as 2h");
 }
 

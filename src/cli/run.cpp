@@ -237,7 +237,8 @@ Result<Exit> coordinate(const Arguments& arguments, Prepared prepared, Tenancy g
                        {.job = {folder.id, job, saved->keys, started, before ? before->elapsed : Duration{},
                                 prepared.rerun.failed, prepared.goal, memory.recall(*job, site)},
                         .first_items = std::move(prepared.first_items),
-                        .watcher = &presenter});
+                        .watcher = &presenter,
+                        .before = before});
   const bool has_failures = ending && ending->status.tasks().failed > 0;
   const auto failures =
       has_failures ? tenancy->journal.tasks(first_failures(folder.id)) : std::vector<TaskReport>{};
@@ -275,11 +276,7 @@ Result<Exit> run(const Arguments& arguments) {
   const auto detachment = detach_if_asked(arguments);
   LIMBER_TRY(detachment);
   store::Settings settings = arguments.settings;
-  std::error_code error;
-  settings[setting::kFolder] = fs::current_path(error);
-  if (error) {
-    return fail("cannot find the current folder: " + error.message());
-  }
+  LIMBER_TRY(note_folder(settings));
   find_site(settings);
   auto prepared = prepare(arguments, std::move(settings), nullptr);
   LIMBER_TRY(prepared);

@@ -7,6 +7,15 @@ std::optional<std::string> value_of(const store::Settings& settings, const char*
   return found == settings.end() ? std::nullopt : std::optional(found->second);
 }
 
+Result<> note_folder(store::Settings& settings) {
+  std::error_code error;
+  settings[setting::kFolder] = std::filesystem::current_path(error);
+  if (error) {
+    return fail("cannot find the current folder: " + error.message());
+  }
+  return {};
+}
+
 std::filesystem::path path_of(const store::Settings& settings, const char* key) {
   const std::filesystem::path folder = settings.at(setting::kFolder);
   std::error_code ignored;

@@ -46,6 +46,9 @@ inline constexpr const char* kCompare = "compare";
 
 std::optional<std::string> value_of(const store::Settings& settings, const char* key);
 
+/// Makes the current folder kFolder.
+Result<> note_folder(store::Settings& settings);
+
 /// As it was typed, if that still names the same file.
 std::filesystem::path path_of(const store::Settings& settings, const char* key);
 

@@ -43,8 +43,8 @@ Result<wire::AskChange> read_change(const Arguments& arguments) {
 }
 
 Problem not_running(const Arguments& arguments, const JobStatus& status) {
-  Problem problem{
-      .cause = fmt::format("job {} is not running: it is {}", number(status.id), state_text(status.state))};
+  Problem problem{.cause =
+                      fmt::format("job {} is not running ({})", number(status.id), state_text(status.state))};
   if (status.tasks().waiting > 0) {
     problem.fix =
         fmt::format("`{}` goes on with it, takes --deadline and --budget, and rereads the site file",
@@ -81,8 +81,8 @@ std::string decisions_text(const std::vector<DecisionRecord>& decisions, Time no
 }
 
 /// Of a job that has no coordinator.
-Result<std::string> recorded_fate(const Arguments& arguments, const runtime::JobClient& client,
-                                  const JobStatus& status, const TaskQuery& query) {
+Result<std::string> recorded_fate(const runtime::JobClient& client, const JobStatus& status,
+                                  const TaskQuery& query) {
   const auto step = std::ranges::find(status.steps, query.step, &StepStatus::name);
   const auto attempts = client.tasks(query);
   // A step that was never reached has no items to check the position against.
@@ -104,9 +104,9 @@ Result<std::string> recorded_fate(const Arguments& arguments, const runtime::Job
   if (step->tasks.waiting == 0) {
     return "it was skipped, since a task that it comes after failed";
   }
-  return fmt::format("it was still waiting{} when the job ended, {}; to go on: {}",
-                     step->tasks.skipped > 0 ? ", or had been skipped," : "", state_text(status.state),
-                     arguments.advice("resume", status.id));
+  return fmt::format("it was still waiting{} when the job was {}",
+                     step->tasks.skipped > 0 ? ", or had been skipped," : "",
+                     status.state == JobState::kFailed ? "halted" : state_text(status.state));
 }
 
 Result<Exit> why_task(const Arguments& arguments, const runtime::JobClient& client, const JobStatus& status) {
@@ -123,7 +123,7 @@ Result<Exit> why_task(const Arguments& arguments, const runtime::JobClient& clie
   const auto live = client.why_waiting(query->step, *query->position);
   LIMBER_TRY(live);
   const auto why = *live ? Result<std::string>(**live) : client.status().and_then([&](const JobStatus& last) {
-    return recorded_fate(arguments, client, last, *query);
+    return recorded_fate(client, last, *query);
   });
   LIMBER_TRY(why);
   const std::string task = task_name(query->step, *query->position);
@@ -152,16 +152,16 @@ Result<Exit> set(const Arguments& arguments) {
 }
 
 Result<Exit> why(const Arguments& arguments) {
+  if (arguments.failed) {
+    return cli::status(arguments);
+  }
   const auto folder = arguments.find_job();
   LIMBER_TRY(folder);
   const runtime::JobClient client(*folder);
   const auto status = client.status();
   LIMBER_TRY(status);
-  if (!arguments.task.empty() && !arguments.failed) {
+  if (!arguments.task.empty()) {
     return why_task(arguments, client, *status);
-  }
-  if (arguments.failed) {
-    return cli::status(arguments);
   }
   const auto decisions = client.decisions();
   LIMBER_TRY(decisions);

@@ -56,16 +56,16 @@ std::string deadline_verdict(const JobStatus& status) {
     return {};
   }
   const Time due = *status.goal.deadline;
-  const std::string deadline = "; deadline " + clock_text(due, status.as_of);
-  if (!status.deadline_met) {
-    return deadline;
-  }
-  if (*status.deadline_met) {
+  std::string deadline = "; deadline " + clock_text(due, status.as_of);
+  if (status.deadline_met.value_or(false)) {
     return deadline + " met";
   }
+  // A job that has stopped short can still be resumed in time.
+  if (status.as_of <= due) {
+    return deadline;
+  }
   const bool has_finished = status.state != JobState::kRunning && status.tasks().waiting == 0;
-  return deadline + " missed" +
-         (has_finished && status.as_of > due ? " by " + duration_text(status.as_of - due) : "");
+  return deadline + " missed" + (has_finished ? " by " + duration_text(status.as_of - due) : "");
 }
 
 std::string outlook_text(const JobStatus& status) {
@@ -112,7 +112,7 @@ std::string budget_text(std::optional<Money> budget, Money spent) {
   if (!budget) {
     return "no budget";
   }
-  const std::string text = "a budget of " + money_text(*budget);
+  std::string text = "a budget of " + money_text(*budget);
   if (spent == Money{}) {
     return text;
   }

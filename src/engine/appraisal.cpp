@@ -1,6 +1,62 @@
 #include "engine/appraisal.hpp"
 
+#include "engine/outlook.hpp"
+#include "engine/pool_views.hpp"
+#include "policy/appraise.hpp"
+
 namespace limber::engine {
-Appraisal appraise(const Site&, const event::JobSubmitted&, Time) { return {}; }
-Appraisal appraise_rest(const Site&, const scheduling::Scheduler&, const fleet::Fleet&, JobId, Time) { return {}; }
+namespace {
+
+/// The site's pools before any worker is asked for, but for those that are asked for whatever the work.
+policy::Outlook opening_outlook(const Site& site, const scheduling::Scheduler& scheduler,
+                                const fleet::Fleet& fleet, Time now) {
+  policy::Outlook outlook{.now = now, .pools = view_pools(site, fleet, now), .scheduler = &scheduler};
+  for (PoolIndex index = 0; index < site.pools.size(); ++index) {
+    const Pool& pool = site.pools[index];
+    policy::PoolView& view = outlook.pools[index];
+    view.workers = std::max(pool.min, pool.initial);
+    view.room = pool.max - view.workers;
+    for (int count = 0; count < view.workers; ++count) {
+      outlook.workers.push_back({.id = static_cast<WorkerId>(outlook.workers.size() + 1),
+                                 .pool = index,
+                                 .size = pool.types[0].size,
+                                 .free = pool.types[0].size,
+                                 .is_booting = true,
+                                 .requested = now,
+                                 .paid_until = now});
+    }
+  }
+  return outlook;
 }
+
+}  // namespace
+
+Appraisal appraise(const Site& site, const event::JobSubmitted& job, Time now) {
+  Effects unused;
+  fleet::Fleet fleet(site, {}, now, unused);
+  if (job.experience) {
+    fleet.recall_boots(*job.experience);
+  }
+  scheduling::Scheduler scheduler(site.pools.size() + 1, 1);
+  scheduling::Workflow& workflow = scheduler.add_job(job, site);
+  for (auto reached = workflow.take_reached(); !reached.empty(); reached = workflow.take_reached()) {
+    for (const effect::ListItems& step : reached) {
+      if (step.items) {
+        workflow.open(step.step, Listing{.items = step.items});
+      }
+    }
+  }
+  policy::Outlook outlook = opening_outlook(site, scheduler, fleet, now);
+  add_job(outlook, workflow, {});
+  return policy::appraise(outlook);
+}
+
+Appraisal appraise_rest(const Site& site, const scheduling::Scheduler& scheduler, const fleet::Fleet& fleet,
+                        JobId job, Time now) {
+  policy::Outlook outlook = opening_outlook(site, scheduler, fleet, now);
+  add_job(outlook, scheduler.workflows().at(job), {});
+  outlook.goal = {};
+  return policy::appraise(outlook);
+}
+
+}  // namespace limber::engine

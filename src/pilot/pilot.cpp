@@ -1,24 +1,13 @@
+// The part of Pilot that takes events, and runs tasks in lanes.
+
 #include "pilot/pilot.hpp"
 
 #include <algorithm>
 
-#include "model/quantities.hpp"
+#include "pilot/grace.hpp"
 
 namespace limber::pilot {
 namespace {
-
-constexpr Duration kFirstDialPause = 10ms;
-constexpr Duration kLongestDialPause = 1s;
-constexpr int kHeartbeatsInLease = 6;
-constexpr int kMissedHeartbeats = 3;
-
-/// From SIGTERM to SIGKILL.
-constexpr Duration kStopGrace = 2s;
-constexpr Duration kLinger = kStopGrace + 3s;
-
-/// Tasks are signalled this part of the walltime, or of the notice, before the machine's end.
-constexpr int kGracesInSpan = 10;
-constexpr Duration kLongestEndGrace = 30s;
 
 /// Only short tasks are prefetched. Behind one that runs this long, they are better off elsewhere.
 constexpr Duration kPatience = 100ms;
@@ -57,24 +46,6 @@ Effects Pilot::handle(Time now, const Event& event) {
 }
 
 void Pilot::on(const Tick& /*tick*/) {}
-
-void Pilot::on(const Connected& /*connected*/) {
-  link_ = Link::kGreeting;
-  link_alive_at_ = now_;
-  report::Hello hello = settings_.identity;
-  for (const Held& held : held_) {
-    hello.held.push_back(held.attempt);
-  }
-  if (expiry_.signal_at != kNever) {
-    hello.life_left = life_left();
-  }
-  effects_.actions.emplace_back(Report{std::move(hello)});
-}
-
-void Pilot::on(const Disconnected& disconnected) {
-  link_problem_ = disconnected.why;
-  drop_link();
-}
 
 void Pilot::on(const Order& order) {
   heard_at_ = link_alive_at_ = now_;
@@ -133,33 +104,6 @@ void Pilot::on(const MemorySampled& sample) {
   }
 }
 
-void Pilot::on(const ToldToEnd& /*told*/) {
-  leave("it was told to end", now_ + kLinger);
-}
-
-void Pilot::on(const Reclaimed& reclaimed) {
-  if (now_ + reclaimed.in < expiry_.gone_at) {
-    expect_end(now_, reclaimed.in, "its machine was taken back");
-    owes_expiring_ = true;
-  }
-}
-
-void Pilot::obey(const order::Welcome& welcome) {
-  link_ = Link::kUp;
-  link_problem_.clear();
-  dial_pause_ = {};
-  settings_.lease = welcome.lease;
-  heartbeat_at_ = now_ + heartbeat_interval();
-  if (exit_) {
-    send(report::Leaving{});
-  }
-  for (const Held& held : held_) {
-    if (held.outcome) {
-      send(report::Finished{held.attempt, *held.outcome});
-    }
-  }
-}
-
 void Pilot::obey(const order::Define& define) {
   steps_[define.step->key] = define.step;
 }
@@ -208,19 +152,6 @@ void Pilot::obey(const order::Acknowledge& acknowledge) {
   std::erase_if(held_, is_acknowledged);
 }
 
-void Pilot::obey(const order::Drain& /*drain*/) {
-  owes_drained_ = true;
-}
-
-void Pilot::obey(const order::Dismiss& dismiss) {
-  linger_until_ = now_;
-  begin_exit({.why = dismiss.why});
-  // It is no longer paid for, so the longer grace of an expiry is over.
-  for (auto& [id, lane] : lanes_) {
-    lane.kill_at = std::min(lane.kill_at, now_ + kStopGrace);
-  }
-}
-
 void Pilot::obey(const order::Heartbeat& /*heartbeat*/) {}
 
 void Pilot::start(const order::Assign& assign, Lane& lane) {
@@ -260,102 +191,6 @@ void Pilot::give_back(Lane& lane) {
   send(std::move(returned));
 }
 
-void Pilot::expect_end(Time from, Duration span, const char* why) {
-  const Time end = from + span;
-  const Duration grace = std::min(span / kGracesInSpan, kLongestEndGrace);
-  // The last third of the grace is for the reports.
-  expiry_ = {.signal_at = std::min(end - grace, expiry_.signal_at),
-             .kill_at = std::min(end - grace / 3, expiry_.kill_at),
-             .gone_at = end,
-             .why = why};
-}
-
-void Pilot::leave(const char* why, Time linger_until) {
-  if (exit_) {
-    return;
-  }
-  send(report::Leaving{});
-  owes_drained_ = true;
-  linger_until_ = linger_until;
-  begin_exit({.why = why});
-}
-
-void Pilot::begin_exit(Exit exit) {
-  if (!exit_) {
-    exit_ = std::move(exit);
-  }
-  for (auto& [id, lane] : lanes_) {
-    give_back(lane);
-    stop(lane, Ending::kStopped);
-  }
-}
-
-void Pilot::drop_link() {
-  link_ = Link::kDown;
-  dial_at_ = now_ + dial_pause_;
-  dial_pause_ = std::clamp(dial_pause_ * 2, kFirstDialPause, kLongestDialPause);
-  gathered_.clear();
-  // The next Hello does not list them, which gives them back.
-  for (auto& [id, lane] : lanes_) {
-    lane.queued.clear();
-  }
-}
-
-void Pilot::tend_expiry() {
-  if (owes_expiring_ && link_ == Link::kUp) {
-    owes_expiring_ = false;
-    send(report::Expiring{life_left()});
-  }
-  if (exit_) {
-    return;
-  }
-  if (now_ < expiry_.signal_at) {
-    wake_by(expiry_.signal_at);
-    return;
-  }
-  leave(expiry_.why, expiry_.gone_at);
-  for (auto& [id, lane] : lanes_) {
-    lane.kill_at = expiry_.kill_at;
-  }
-}
-
-void Pilot::tend_link() {
-  if (!exit_ && now_ >= heard_at_ + settings_.lease) {
-    const std::string detail = link_problem_.empty() ? "" : ": " + link_problem_;
-    begin_exit({.orderly = false,
-                .why = "no word from the coordinator for " + duration_text(settings_.lease) + detail});
-  }
-  if (exit_) {
-    return;
-  }
-  wake_by(heard_at_ + settings_.lease);
-
-  if (link_ == Link::kGreeting || link_ == Link::kUp) {
-    const Time give_up_at = link_alive_at_ + kMissedHeartbeats * heartbeat_interval();
-    if (now_ >= give_up_at) {
-      effects_.actions.emplace_back(HangUp{});
-      drop_link();
-    } else {
-      wake_by(give_up_at);
-    }
-  }
-  if (link_ == Link::kUp) {
-    if (now_ >= heartbeat_at_) {
-      send(report::Heartbeat{});
-      heartbeat_at_ = now_ + heartbeat_interval();
-    }
-    wake_by(heartbeat_at_);
-  }
-  if (link_ == Link::kDown) {
-    if (now_ >= dial_at_) {
-      link_ = Link::kDialling;
-      effects_.actions.emplace_back(Dial{});
-    } else {
-      wake_by(dial_at_);
-    }
-  }
-}
-
 void Pilot::tend_lanes() {
   for (auto& [id, lane] : lanes_) {
     if (now_ >= lane.timeout_at) {
@@ -373,41 +208,6 @@ void Pilot::tend_lanes() {
   }
 }
 
-void Pilot::answer_drain_and_exit() {
-  if (!lanes_.empty()) {
-    return;
-  }
-  if (owes_drained_ && link_ == Link::kUp) {
-    owes_drained_ = false;
-    send(report::Drained{});
-  }
-  if (!exit_) {
-    return;
-  }
-  if (link_ == Link::kUp && now_ < linger_until_) {
-    wake_by(linger_until_);
-    return;
-  }
-  exited_ = true;
-  effects_.actions.emplace_back(*exit_);
-}
-
-void Pilot::send(Report report) {
-  send_gathered();
-  if (link_ == Link::kUp) {
-    effects_.actions.emplace_back(std::move(report));
-  }
-}
-
-void Pilot::send_gathered() {
-  send_gathered_at_ = kNever;
-  for (report::Finished& finished : std::exchange(gathered_, {})) {
-    if (link_ == Link::kUp) {
-      effects_.actions.emplace_back(Report{std::move(finished)});
-    }
-  }
-}
-
 void Pilot::wake_by(Time when) {
   effects_.wake_at = std::min(effects_.wake_at, when);
 }
@@ -416,14 +216,6 @@ Pilot::Lane* Pilot::lane_running(AttemptId attempt) {
   const auto found =
       std::ranges::find_if(lanes_, [&](const auto& entry) { return entry.second.running.id == attempt; });
   return found == lanes_.end() ? nullptr : &found->second;
-}
-
-Duration Pilot::heartbeat_interval() const {
-  return std::min(settings_.lease / kHeartbeatsInLease, settings_.longest_heartbeat_interval);
-}
-
-Duration Pilot::life_left() const {
-  return std::max(expiry_.signal_at - now_, Duration{});
 }
 
 }  // namespace limber::pilot

@@ -1,208 +1,216 @@
+#include "policy/auto_policy.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "model/quantities.hpp"
-#include "policy/built_in.hpp"
 #include "policy/supply.hpp"
+#include "scheduling/scheduler.hpp"
 
 namespace limber::policy {
 namespace {
 
-/// While tasks wait and no worker is asked for, those that run may turn out slower than was thought.
-constexpr Duration kShortestReview = 100ms;
-constexpr int kReviewsInBoot = 4;
 /// So that a release is over before the next unit of time is billed.
 constexpr Duration kReleaseMargin = 1s;
+/// How long a worker at hand waits for a step that is still to come.
+constexpr Duration kWaitAtHand = 250ms;
 
-using Opening = Supply::Opening;
-
-bool is_free_for(const Pool& pool, const Demand& demand) {
-  const auto type = best_type(pool, demand, 1);
-  return type && pool.types[*type].hourly_price == Money{};
+bool is_worker_at_hand(const Outlook& outlook, const WorkerView& worker) {
+  return worker.pool < outlook.pools.size() && is_at_hand(outlook.pools[worker.pool]);
 }
 
-class Review {
- public:
-  explicit Review(const Outlook& outlook)
-      : outlook_(outlook), supply_(outlook, proposal_), promised_(outlook.workers.size()) {
-    for (std::size_t index = 0; index < outlook.workers.size(); ++index) {
-      promised_[index].resize(outlook.workers[index].running.size());
-    }
+void release_from(Time when, const Outlook& outlook, const WorkerView& worker, std::string why,
+                  Proposal& proposal) {
+  if (outlook.now >= when) {
+    proposal.releases.push_back({.worker = worker.id, .why = std::move(why)});
+  } else {
+    proposal.review_at = std::min(proposal.review_at, when);
   }
+}
 
-  Proposal decide() && {
-    for (const Demand& demand : outlook_.runnable) {
-      provide_for(demand);
-    }
-    make_room(outlook_, proposal_);
-    release_the_useless();
-    return std::move(proposal_);
+void use_workers_at_hand(const Outlook& outlook, Proposal& proposal) {
+  if (std::ranges::none_of(outlook.pools, is_at_hand)) {
+    return;
   }
-
- private:
-  void provide_for(const Demand& demand) {
-    std::vector<Opening> openings;
-    std::int64_t lacking = supply_.pack(demand, openings);
-    const auto has_room = [this](PoolIndex pool) { return supply_.has_room(pool); };
-    if (lacking == 0 || std::ranges::none_of(demand.pools, has_room)) {
-      return;
-    }
-    const std::vector<Opening> endings = promise_endings(demand);
-    const bool only_free = has_free_pool(demand);
-
+  Supply supply(outlook, proposal);
+  for (const Demand& demand : outlook.runnable) {
+    std::int64_t lacking = supply.pack(demand);
     for (const PoolIndex pool : demand.pools) {
-      if (lacking == 0 || !has_room(pool) ||
-          (only_free && !is_free_for(*outlook_.pools[pool].spec, demand))) {
-        continue;
-      }
-      const Duration boot = outlook_.pools[pool].boot;
-      const std::int64_t waiting = still_waiting(demand, openings, endings, outlook_.now + boot);
-      if (waiting < lacking) {
-        review_by(outlook_.now + std::max(boot / kReviewsInBoot, kShortestReview));
-      }
-      if (waiting > 0) {
-        const std::int64_t slots =
-            supply_.launch(demand, pool, std::min(waiting, lacking), why(demand, waiting, pool));
-        openings.push_back({.slots = slots, .at = outlook_.now + boot});
-        lacking -= slots;
+      if (lacking > 0 && supply.has_room(pool) && is_at_hand(outlook.pools[pool])) {
+        lacking -= supply.launch(
+            demand, pool, lacking,
+            fmt::format("{} of {} would wait for a slot", count_text(lacking, "task"), demand.step));
       }
     }
   }
-
-  /// The slots that running tasks will leave, of those that no other demand has counted on.
-  std::vector<Opening> promise_endings(const Demand& demand) {
-    std::vector<Opening> endings;
-    for (std::size_t index = 0; index < outlook_.workers.size(); ++index) {
-      const WorkerView& worker = outlook_.workers[index];
-      if (!demand.allows(worker.pool)) {
-        continue;
-      }
-      for (std::size_t lane = 0; lane < worker.running.size() && std::ssize(endings) < demand.tasks; ++lane) {
-        const RunningTask& task = worker.running[lane];
-        if (task.ends && !promised_[index][lane] && task.reserved.holds(demand.needs)) {
-          promised_[index][lane] = true;
-          endings.push_back({.slots = task.reserved.slots_for(demand.needs), .at = *task.ends});
-        }
-      }
+  for (std::size_t index = 0; index < outlook.workers.size(); ++index) {
+    const WorkerView& worker = outlook.workers[index];
+    if (worker.is_idle() && worker.may_release && !supply.is_used(index) &&
+        is_worker_at_hand(outlook, worker)) {
+      release_from(worker.free_since + (outlook.upcoming.empty() ? Duration{} : kWaitAtHand), outlook, worker,
+                   "nothing to run", proposal);
     }
-    return endings;
   }
+  proposal.review_at = std::min(proposal.review_at, next_succession(outlook));
+}
 
-  /// How many of the tasks will not have started by `when`. A task of unknown length is taken to be long.
-  static std::int64_t still_waiting(const Demand& demand, const std::vector<Opening>& openings,
-                                    const std::vector<Opening>& endings, Time when) {
-    const auto starts = [&](const Opening& opening) {
-      const bool repeats = demand.duration && when > opening.at;
-      const std::int64_t turns = repeats ? (when - opening.at) / std::max(*demand.duration, Duration{1}) : 0;
-      return opening.slots * (1 + std::min(turns, demand.tasks));
+/// A plan sees steps, not the odd task that needs more, so these are spared whatever it says: for each demand
+/// that would be left with no worker, one.
+std::set<WorkerId> last_resorts(const Outlook& outlook, const Plan& plan) {
+  std::set<WorkerId> spared;
+  for (const Demand& demand : outlook.runnable) {
+    const auto can_run = [&](const WorkerView& worker) { return outlook.can_run(worker, demand); };
+    const auto stays = [&](const WorkerView& worker) {
+      return can_run(worker) && (!plan.partings.contains(worker.id) || spared.contains(worker.id));
     };
-    std::int64_t waiting = demand.tasks;
-    // A worker that is on its way is supply, even if a new one would overtake it.
-    for (const Opening& opening : openings) {
-      waiting -= starts(opening);
-    }
-    for (const Opening& ending : endings) {
-      waiting -= ending.at <= when ? starts(ending) : 0;
-    }
-    return waiting;
-  }
-
-  bool has_free_pool(const Demand& demand) const {
-    return std::ranges::any_of(demand.pools, [&](PoolIndex index) {
-      if (index >= outlook_.pools.size()) {
-        return false;
-      }
-      const PoolView& pool = outlook_.pools[index];
-      return pool.spec->max > 0 && !pool.is_failing && is_free_for(*pool.spec, demand);
-    });
-  }
-
-  std::string why(const Demand& demand, std::int64_t waiting, PoolIndex pool) const {
-    const std::string length =
-        demand.duration ? fmt::format(", at about {} each,", duration_text(*demand.duration)) : "";
-    const PoolView& view = outlook_.pools[pool];
-    return fmt::format("{} of {}{} would {}", count_text(waiting, "task"), demand.step, length,
-                       view.spec->boot > Duration{} ? "still wait after a boot of " + duration_text(view.boot)
-                                                    : "wait for a slot");
-  }
-
-  void release_the_useless() {
-    const std::vector<bool> awaited = awaited_workers();
-    for (std::size_t index = outlook_.workers.size(); index-- > 0;) {
-      const WorkerView& worker = outlook_.workers[index];
-      if (!worker.may_release || !worker.running.empty() || supply_.is_used(index)) {
-        continue;
-      }
-      const Duration boot = outlook_.pools[worker.pool].boot;
-      if (awaited[index]) {
-        review_by(outlook_.now + std::max(boot / kReviewsInBoot, kShortestReview));
-        if (waits_until(worker) > outlook_.now) {
-          review_by(waits_until(worker));
-        }
-      } else {
-        proposal_.releases.push_back({.worker = worker.id,
-                                      .why = worker.is_booting ? "no longer needed before it had booted"
-                                                               : "nothing to run within a boot time"});
+    if (demand.room > 0 && std::ranges::none_of(outlook.workers, stays)) {
+      if (const auto found = std::ranges::find_if(outlook.workers, can_run); found != outlook.workers.end()) {
+        spared.insert(found->id);
       }
     }
   }
+  return spared;
+}
 
-  /// The workers that upcoming tasks may use in time.
-  std::vector<bool> awaited_workers() const {
-    std::vector<bool> awaited(outlook_.workers.size());
-    std::vector<Resources> spare;
-    std::vector<std::size_t> busy_first;
-    for (std::size_t index = 0; index < outlook_.workers.size(); ++index) {
-      spare.push_back(outlook_.workers[index].size);
-      busy_first.push_back(index);
+void part(const Outlook& outlook, const Plan& plan, Proposal& proposal) {
+  const std::set<WorkerId> spared =
+      plan.partings.empty() ? std::set<WorkerId>{} : last_resorts(outlook, plan);
+  for (const WorkerView& worker : outlook.workers) {
+    const auto parting = plan.partings.find(worker.id);
+    if (parting == plan.partings.end() || !worker.may_release || spared.contains(worker.id)) {
+      continue;
     }
-    std::stable_partition(busy_first.begin(), busy_first.end(),
-                          [this](std::size_t index) { return !outlook_.workers[index].running.empty(); });
+    if (const auto rest = plan.rests.find(worker.id);
+        rest != plan.rests.end() && outlook.now >= rest->second) {
+      proposal.resting.push_back(worker.id);
+    } else if (rest != plan.rests.end()) {
+      proposal.review_at = std::min(proposal.review_at, rest->second);
+    }
+    if (worker.tasks == 0) {
+      const Time idle_enough = worker.is_booting ? outlook.now : worker.free_since + parting->second.grace;
+      const bool is_queued =
+          worker.is_booting && outlook.pools[worker.pool].spec->billing.from == Billing::From::kStart;
+      release_from(is_queued ? outlook.now : std::max(idle_enough, worker.paid_until - kReleaseMargin),
+                   outlook, worker, parting->second.why, proposal);
+    }
+  }
+}
 
-    for (const Demand& demand : outlook_.upcoming) {
-      std::int64_t left = std::min(demand.tasks, demand.room);
-      for (auto index = busy_first.begin(); index != busy_first.end() && left > 0; ++index) {
-        const std::int64_t slots = std::min(spare[*index].slots_for(demand.needs), left);
-        if (slots > 0 && can_wait_for(outlook_.workers[*index], demand)) {
-          spare[*index] -= demand.needs * slots;
-          left -= slots;
-          awaited[*index] = true;
-        }
+void serve_the_unserved(const Outlook& outlook, Proposal& proposal) {
+  for (const Demand& demand : outlook.runnable) {
+    const auto will_do = [&](const WorkerView& worker) {
+      return worker.is_idle() ? outlook.can_run(worker, demand)
+                              : worker.size.holds(demand.needs) && demand.allows(worker.pool);
+    };
+    if (!proposal.launches.empty() || demand.room == 0 || std::ranges::any_of(outlook.workers, will_do)) {
+      continue;
+    }
+    Supply supply(outlook, proposal);
+    for (const PoolIndex pool : demand.pools) {
+      if (supply.launch(demand, pool, 1, fmt::format("no worker can run the tasks of {}", demand.step)) > 0) {
+        break;
       }
     }
-    return awaited;
   }
+}
 
-  bool can_wait_for(const WorkerView& worker, const Demand& demand) const {
-    if (!demand.allows(worker.pool)) {
-      return false;
-    }
-    if (!worker.running.empty()) {
-      return std::ranges::all_of(
-          worker.running, [&](const RunningTask& task) { return !task.ends || *task.ends <= demand.from; });
-    }
-    return !worker.may_release || demand.is_imminent || demand.from < waits_until(worker);
-  }
-
-  /// To wait longer would cost more than to boot again, so a wrong guess wastes at most a boot time.
-  Time waits_until(const WorkerView& worker) const {
-    return std::max(worker.free_since + outlook_.pools[worker.pool].boot, worker.paid_until - kReleaseMargin);
-  }
-
-  void review_by(Time when) { proposal_.review_at = std::min(proposal_.review_at, when); }
-
-  const Outlook& outlook_;
-  Proposal proposal_;
-  Supply supply_;
-  /// For each running task of each worker.
-  std::vector<std::vector<bool>> promised_;
-};
+bool has_tasks_to_start(const Outlook& outlook) {
+  return !outlook.runnable.empty() || !outlook.upcoming.empty() || outlook.expects_more;
+}
 
 }  // namespace
 
 Proposal AutoPolicy::propose(const Outlook& outlook) {
-  return Review(outlook).decide();
+  Proposal proposal;
+  note_goal(outlook);
+  use_workers_at_hand(outlook, proposal);
+  if (outlook.goal.deadline || !std::ranges::all_of(outlook.pools, is_at_hand)) {
+    const bool is_fresh = std::exchange(has_search_ended_, false);
+    if (is_fresh) {
+      adopt(outlook, proposal);
+    }
+    if (plan_ && has_tasks_to_start(outlook)) {
+      order(outlook, *plan_, proposal);
+      part(outlook, *plan_, proposal);
+    }
+    if (is_fresh && plan_) {
+      serve_the_unserved(outlook, proposal);
+    }
+    const Time due = plan_ ? pacing_.due(outlook, *plan_) : outlook.now;
+    if (!search_ && due <= outlook.now && !(is_fresh && !proposal.launches.empty())) {
+      proposal.search = search_ = look_ahead(outlook);
+    } else if (!search_) {
+      proposal.review_at = std::min(proposal.review_at, std::max(due, outlook.now + 1ms));
+    }
+  }
+  for (const WorkerView& worker : outlook.workers) {
+    if (!has_tasks_to_start(outlook) && worker.tasks == 0 && worker.may_release &&
+        !is_worker_at_hand(outlook, worker)) {
+      proposal.releases.push_back({.worker = worker.id, .why = "no task is left to start"});
+    }
+  }
+  make_room(outlook, proposal);
+  return proposal;
+}
+
+void AutoPolicy::note_goal(const Outlook& outlook) {
+  if (since_ && outlook.goal == goal_) {
+    return;
+  }
+  since_ = since_ && outlook.goal.deadline == goal_.deadline ? since_ : outlook.now;
+  goal_ = outlook.goal;
+  plan_.reset();
+  troubles_told_.clear();
+  most_workers_.reset();
+  is_search_outdated_ = search_ != nullptr;
+}
+
+void AutoPolicy::adopt(const Outlook& outlook, Proposal& proposal) {
+  const std::shared_ptr<LookAhead> search = std::exchange(search_, nullptr);
+  if (!search || std::exchange(is_search_outdated_, false)) {
+    return;
+  }
+  Plan& plan = plan_.emplace(search->take_plan());
+  pacing_.on_ended(outlook, plan);
+  proposal.priorities = std::move(plan.priorities);
+  std::erase_if(proposal.priorities,
+                [&](const Priorities& own) { return !outlook.job_room.contains(own.job); });
+  if (plan.trouble != Plan::Trouble::kNone && troubles_told_.insert(plan.trouble).second) {
+    proposal.warnings.push_back(plan.warning);
+  }
+  if (goal_.prefer == Prefer::kCost && goal_.deadline && plan.prospect && !most_workers_) {
+    most_workers_ = std::max(plan.course.size, 1);
+  }
+}
+
+void AutoPolicy::order(const Outlook& outlook, Plan& plan, Proposal& proposal) const {
+  // An order stands until it is filled, since the launch rate may let only a part through.
+  std::erase_if(plan.orders, [&](Plan::Order& order) {
+    const auto held = std::ranges::count_if(outlook.workers, [&](const WorkerView& worker) {
+      return worker.pool == order.launch.pool && worker.type == order.launch.type;
+    });
+    order.count = std::min(order.count, order.target - static_cast<int>(held));
+    const PoolView& pool = outlook.pools[order.launch.pool];
+    if (order.count > 0 && pool.offers[order.launch.type] && outlook.job_room.contains(order.launch.job)) {
+      proposal.launches.insert(proposal.launches.end(), std::min(order.count, pool.room), order.launch);
+    }
+    return order.count <= 0;
+  });
+}
+
+std::shared_ptr<LookAhead> AutoPolicy::look_ahead(const Outlook& outlook) {
+  LookAhead::Brief brief{.now = outlook.now};
+  for (const auto& [job, room] : outlook.job_room) {
+    brief.steps_in_job.emplace_back(job, outlook.scheduler->workflows().at(job).job().steps.size());
+  }
+  if (plan_) {
+    brief.followed = plan_->course;
+    brief.basis = pacing_.is_search_due(outlook, *plan_) ? std::nullopt : std::optional(plan_->basis);
+  }
+  brief.most_workers = most_workers_.value_or(brief.most_workers);
+  pacing_.on_started(outlook);
+  return std::make_shared<LookAhead>(Scene(outlook, reader_.read(outlook), since_.value()), std::move(brief));
 }
 
 }  // namespace limber::policy

@@ -4,14 +4,6 @@
 
 namespace limber::policy {
 
-/// Asks for a worker only for tasks that would still be waiting when it is ready, and lets go of one that has
-/// no use within a boot time. Paid pools stay unused while a free one can do the work.
-class AutoPolicy : public Policy {
- public:
-  std::string name() const override { return "auto"; }
-  Proposal propose(const Outlook& outlook) override;
-};
-
 /// One slot for each runnable task; a worker goes when it has been idle for a while.
 class QueuePolicy : public Policy {
  public:

@@ -17,9 +17,8 @@ class Filler {
   /// From the demand's cheapest pools.
   void add(const Demand& demand, int most, Proposal& proposal) {
     for (const PoolIndex pool : demand.pools) {
-      const auto type = pool < outlook_.pools.size()
-                            ? best_type(*outlook_.pools[pool].spec, demand, demand.tasks)
-                            : std::nullopt;
+      const auto type =
+          pool < outlook_.pools.size() ? best_type(outlook_.pools[pool], demand, demand.tasks) : std::nullopt;
       for (; type && most > 0 && lacking_ > 0 && outlook_.pools[pool].room > 0; --most, --lacking_) {
         --outlook_.pools[pool].room;
         outlook_.workers.push_back({.pool = pool, .size = outlook_.pools[pool].spec->types[*type].size});
@@ -39,7 +38,7 @@ class Filler {
 bool can_launch_for(const Outlook& outlook, const Demand& demand) {
   return std::ranges::any_of(demand.pools, [&](PoolIndex pool) {
     return pool < outlook.pools.size() && outlook.pools[pool].room > 0 &&
-           best_type(*outlook.pools[pool].spec, demand, 1);
+           best_type(outlook.pools[pool], demand, 1);
   });
 }
 

@@ -7,8 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include "model/goal.hpp"
 #include "model/ids.hpp"
 #include "model/site.hpp"
+#include "model/status.hpp"
+
+namespace limber::scheduling {
+class Scheduler;
+}  // namespace limber::scheduling
 
 namespace limber::policy {
 
@@ -23,10 +29,6 @@ struct Demand {
   /// How many more of them the step's `max_parallel` lets run at once.
   std::int64_t room = 0;
   std::optional<Duration> duration;
-  /// The earliest that the first of them can be ready.
-  Time from;
-  /// Only the reading of its items stands in the way.
-  bool is_imminent = false;
 
   bool allows(PoolIndex pool) const;
 };
@@ -50,26 +52,26 @@ struct PoolView {
   Duration boot_reserve{};
 };
 
-struct RunningTask {
-  Resources reserved;
-  std::optional<Time> ends;
-};
-
 struct WorkerView {
   WorkerId id{};
   PoolIndex pool = 0;
+  /// A place in Pool::types.
+  std::size_t type = 0;
   Resources size;
   Resources free;
+  int tasks = 0;
   bool is_booting = false;
   /// Not if it was started by hand, or is one of a pool's `initial` workers and still booting.
   bool may_release = true;
+  Time requested;
   /// When it became idle; for one that is booting, when it should be ready.
   Time free_since;
-  /// Keeping an idle one until then costs nothing more.
+  /// Keeping it until then costs no more than letting it go now.
   Time paid_until;
-  std::vector<RunningTask> running;
+  /// When it stops its tasks, for its walltime or because its machine is taken back.
+  Time ends_at = kNever;
 
-  bool is_idle() const { return !is_booting && running.empty(); }
+  bool is_idle() const { return !is_booting && tasks == 0; }
 };
 
 /// All that a policy may know. It is valid only during the call that it is passed to.
@@ -82,8 +84,18 @@ struct Outlook {
   std::vector<Demand> runnable;
   /// Tasks that still wait for others.
   std::vector<Demand> upcoming;
-  /// How many more tasks each job may run at once.
+  /// Tasks are still to arrive, of which nothing may be known.
+  bool expects_more = false;
+  /// The jobs that may still start a task, and how many more each may run at once.
   std::map<JobId, std::int64_t> job_room;
+  /// Of those jobs together: the first deadline, and the sum of the budgets if each has one.
+  Goal goal;
+  Bill bill;
+  /// For a closer look at the tasks.
+  const scheduling::Scheduler* scheduler = nullptr;
+
+  /// Whether the worker could run one of the tasks, now or once it has room.
+  bool can_run(const WorkerView& worker, const Demand& demand) const;
 };
 
 }  // namespace limber::policy

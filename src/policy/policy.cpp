@@ -4,6 +4,7 @@
 
 #include "model/limits.hpp"
 #include "model/quantities.hpp"
+#include "policy/auto_policy.hpp"
 #include "policy/built_in.hpp"
 
 namespace limber::policy {

@@ -9,11 +9,10 @@
 namespace limber::policy {
 
 Proposal QueuePolicy::propose(const Outlook& outlook) {
-  Proposal proposal;
+  Proposal proposal{.review_at = next_succession(outlook)};
   Supply supply(outlook, proposal);
   for (const Demand& demand : outlook.runnable) {
-    std::vector<Supply::Opening> openings;
-    std::int64_t lacking = supply.pack(demand, openings);
+    std::int64_t lacking = supply.pack(demand);
     for (const PoolIndex pool : demand.pools) {
       if (lacking > 0 && supply.has_room(pool)) {
         lacking -=

@@ -7,8 +7,8 @@
 
 namespace limber::policy {
 
-/// The type that runs `tasks` of the demand for the least money each; nothing if none holds one.
-std::optional<std::size_t> best_type(const Pool& pool, const Demand& demand, std::int64_t tasks);
+/// The type on offer that runs `tasks` of the demand for the least money each; nothing if none holds one.
+std::optional<std::size_t> best_type(const PoolView& pool, const Demand& demand, std::int64_t tasks);
 
 /// Whether any worker, busy or not, could run the demand.
 bool is_served(const Outlook& outlook, const Demand& demand);
@@ -17,20 +17,17 @@ bool is_served(const Outlook& outlook, const Demand& demand);
 /// idle.
 void make_room(const Outlook& outlook, Proposal& proposal);
 
+/// When the first worker that will expire needs a successor to be asked for.
+Time next_succession(const Outlook& outlook);
+
 /// Packs demand into the workers that there are, and then into imagined ones, which it proposes.
 class Supply {
  public:
-  /// Slots for one demand.
-  struct Opening {
-    std::int64_t slots = 0;
-    Time at;
-  };
-
   Supply(const Outlook& outlook, Proposal& proposal);
 
   /// Takes free room on ready, booting and imagined workers. Returns how many more of the demand's tasks
-  /// could run at once, and adds what it took to `openings`.
-  std::int64_t pack(const Demand& demand, std::vector<Opening>& openings);
+  /// could run at once.
+  std::int64_t pack(const Demand& demand);
   /// Proposes workers for up to `tasks` of the demand. Returns how many slots they bring.
   std::int64_t launch(const Demand& demand, PoolIndex pool, std::int64_t tasks, const std::string& why);
 
@@ -40,9 +37,7 @@ class Supply {
 
  private:
   struct Bin {
-    PoolIndex pool = 0;
-    Resources free;
-    Time ready;
+    WorkerView worker;
     bool is_used = false;
   };
 

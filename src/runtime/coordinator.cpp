@@ -74,11 +74,22 @@ class Coordinator {
   JobEnding ending() const {
     return {status(), breakdown_, recorder_.results_lost(), engine_->experience(job_id())};
   }
-  JobStatus status() const { return engine_->status(job_id(), loop_.now()); }
   Bill bill() const { return engine_->bill(job_id(), loop_.now()); }
 
  private:
   JobId job_id() const { return premises_.folder.id; }
+
+  JobStatus status() const {
+    JobStatus status = engine_->status(job_id(), loop_.now());
+    // A `resume` that finds nothing to do has not made the job end any later.
+    if (const auto& before = submission_->before;
+        before && !has_heard_of_task_ && before->state == status.state && status.tasks().waiting == 0 &&
+        status.goal.deadline == before->goal.deadline) {
+      status.as_of = before->as_of;
+      status.deadline_met = before->deadline_met;
+    }
+    return status;
+  }
 
   Result<> set_up() {
     auto workers = premises_.journal.workers();
@@ -139,6 +150,7 @@ class Coordinator {
     if (finished == nullptr) {
       return;
     }
+    has_heard_of_task_ = true;
     const Outcome& outcome = finished->attempt.outcome;
     if (!outcome.ok() || outcome.output.size() > 0) {
       notable_.push_back({.task = finished->task,
@@ -271,6 +283,7 @@ class Coordinator {
   std::optional<Problem> breakdown_;
   Time next_status_at_;
   bool has_started_ = false;
+  bool has_heard_of_task_ = false;
   bool tick_is_posted_ = false;
   bool was_interrupted_ = false;
   Time idle_since_ = kNever;

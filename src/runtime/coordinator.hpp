@@ -43,6 +43,8 @@ struct Submission {
   event::JobSubmitted job;
   std::map<StepIndex, StepItems> first_items;
   Watcher* watcher = nullptr;
+  /// As the last coordinator left it; nothing on a first run.
+  std::optional<JobStatus> before;
 };
 
 /// The caller holds the folder's CoordinatorLock.

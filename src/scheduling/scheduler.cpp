@@ -215,7 +215,7 @@ void Scheduler::cut_off(const Assignment& assignment, Outcome outcome, Blame bla
   const WorkerSlots& worker = slots_.at(assignment.worker);
   flow.note_cut_off(step, position, worker.length_of(outcome.usage.wall));
   Judgement judgement = judge_attempt(assignment, outcome, blame);
-  if (blame == Blame::kNotTheTasks && had_whole_walltime(flow.step(step), worker, outcome.usage.wall) &&
+  if (is_expiring(worker, now) && had_whole_walltime(flow.step(step), worker, outcome.usage.wall) &&
       flow.note_outlasted_walltime(step, position) >= kMostWalltimesOutlasted) {
     judgement.verdict = Verdict::kFailed;
     outcome.detail = fmt::format(

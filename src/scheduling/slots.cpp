@@ -19,17 +19,19 @@ void Slots::add(WorkerId worker, PoolIndex pool, const MachineType& type, Time n
                                                .joined = now,
                                                .idle_since = now});
   if (is_new) {
-    by_id_[worker] = &entry->second;
+    by_id_.resize(std::max(by_id_.size(), std::size_t{number(worker)} + 1));
+    by_id_[number(worker)] = &entry->second;
     ++pools_[pool].workers;
   }
 }
 
 template <typename Change>
 void Slots::change(WorkerId worker, Change apply) {
-  if (const auto found = by_id_.find(worker); found != by_id_.end()) {
-    unlist(worker, *found->second);
-    apply(*found->second);
-    list(worker, *found->second);
+  if (find(worker) != nullptr) {
+    WorkerSlots& slots = *by_id_[number(worker)];
+    unlist(worker, slots);
+    apply(slots);
+    list(worker, slots);
   }
 }
 
@@ -54,14 +56,9 @@ void Slots::remove(WorkerId worker) {
   if (const WorkerSlots* slots = find(worker)) {
     unlist(worker, *slots);
     --pools_[slots->pool].workers;
-    by_id_.erase(worker);
+    by_id_[number(worker)] = nullptr;
     workers_.erase(worker);
   }
-}
-
-const WorkerSlots* Slots::find(WorkerId worker) const {
-  const auto found = by_id_.find(worker);
-  return found == by_id_.end() ? nullptr : found->second;
 }
 
 std::optional<WorkerId> Slots::fullest_that_holds(const Need& need, const std::vector<PoolIndex>& pools,
@@ -108,7 +105,7 @@ const Lane* Slots::lane(WorkerId worker, AttemptId lane) const {
 }
 
 bool Slots::push(const Assignment& assignment, Time now) {
-  WorkerSlots& slots = *by_id_.at(assignment.worker);
+  WorkerSlots& slots = *by_id_.at(number(assignment.worker));
   const auto [entry, is_new] = slots.lanes.try_emplace(
       assignment.attempt.lane, Lane{.started = now, .speed_thousandths = slots.speed_thousandths});
   entry->second.assigned.push_back(assignment);
@@ -122,7 +119,7 @@ bool Slots::push(const Assignment& assignment, Time now) {
 }
 
 bool Slots::erase(const Assignment& assignment, Time now) {
-  WorkerSlots& slots = *by_id_.at(assignment.worker);
+  WorkerSlots& slots = *by_id_.at(number(assignment.worker));
   const auto entry = slots.lanes.find(assignment.attempt.lane);
   Lane& lane = entry->second;
   const auto found = std::ranges::find(lane.assigned, assignment.attempt.id,

@@ -5,7 +5,6 @@
 #include <optional>
 #include <set>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
 #include "model/messages.hpp"
@@ -84,8 +83,10 @@ class Slots {
   void remove(WorkerId worker);
 
   const std::map<WorkerId, WorkerSlots>& workers() const { return workers_; }
-  const WorkerSlots& at(WorkerId worker) const { return *by_id_.at(worker); }
-  const WorkerSlots* find(WorkerId worker) const;
+  const WorkerSlots& at(WorkerId worker) const { return *by_id_.at(number(worker)); }
+  const WorkerSlots* find(WorkerId worker) const {
+    return number(worker) < by_id_.size() ? by_id_[number(worker)] : nullptr;
+  }
   int workers_in(PoolIndex pool) const { return pools_[pool].workers; }
   bool has_room() const { return workers_with_room_ > 0; }
   /// In the first of `pools` that has one. Filling the fullest lets the others empty and be released. Of
@@ -128,8 +129,8 @@ class Slots {
   void unlist(WorkerId worker, const WorkerSlots& slots);
 
   std::map<WorkerId, WorkerSlots> workers_;
-  /// Into `workers_`, for speed. Never iterated.
-  std::unordered_map<WorkerId, WorkerSlots*> by_id_;
+  /// Into `workers_`, for speed; null for a worker that it lacks.
+  std::vector<WorkerSlots*> by_id_;
   std::vector<PoolSlots> pools_;
   std::size_t workers_with_room_ = 0;
 };

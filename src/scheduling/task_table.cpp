@@ -11,12 +11,6 @@ constexpr int kLossesToSuspect = 2;
 
 }  // namespace
 
-auto TaskTable::starts_later() const {
-  return [this](Position one, Position other) {
-    return priority(one) != priority(other) ? priority(one) < priority(other) : one > other;
-  };
-}
-
 TaskTable::TaskTable(Listing listing, Bytes memory, Bytes most_memory, TaskState initial)
     : listing_(std::move(listing)),
       usual_{.memory = memory},
@@ -80,8 +74,11 @@ std::int64_t TaskTable::unsettled() const {
 }
 
 std::vector<Position> TaskTable::near_front(Wants wants, std::size_t most) const {
-  const std::vector<Position>& heap = queues_.at(wants).heap;
-  std::vector<Position> found(heap.begin(), heap.begin() + std::ptrdiff_t(std::min(most, heap.size())));
+  const std::vector<Entry>& heap = queues_.at(wants).heap;
+  std::vector<Position> found;
+  while (found.size() < std::min(most, heap.size())) {
+    found.push_back(heap[found.size()].position);
+  }
   for (Position next = cursor_; wants == usual_ && next < size() && found.size() < most; ++next) {
     found.push_back(next);
   }
@@ -113,10 +110,10 @@ void TaskTable::prioritise(const Priorities::OfStep& priorities) {
     queue.heap.clear();
     for (Position position = first_unsettled_; std::ssize(queue.heap) < queue.size; ++position) {
       if (is_in_queue(position, wants)) {
-        queue.heap.push_back(position);
+        queue.heap.push_back(entry_of(position));
       }
     }
-    std::ranges::make_heap(queue.heap, starts_later());
+    std::ranges::make_heap(queue.heap, std::less{});
   }
 }
 
@@ -124,19 +121,23 @@ bool TaskTable::is_in_queue(Position position, Wants wants) const {
   return state(position) == TaskState::kReady && wants_of(position) == wants;
 }
 
-void TaskTable::enqueue(Queue& queue, Position position) {
-  queue.heap.push_back(position);
-  std::ranges::push_heap(queue.heap, starts_later());
+TaskTable::Entry TaskTable::entry_of(Position position) const {
+  return {priorities_.tasks.empty() ? 0 : priorities_.tasks[position], position};
+}
+
+void TaskTable::enqueue(Queue& queue, Position position) const {
+  queue.heap.push_back(entry_of(position));
+  std::ranges::push_heap(queue.heap, std::less{});
 }
 
 void TaskTable::renew_front(Queue& queue, Wants wants) {
   while (!queue.heap.empty() && !is_in_queue(queue.first(), wants)) {
-    std::ranges::pop_heap(queue.heap, starts_later());
+    std::ranges::pop_heap(queue.heap, std::less{});
     queue.heap.pop_back();
   }
   for (; queue.heap.empty() && queue.size > 0; ++cursor_) {
     if (is_in_queue(cursor_, wants)) {
-      queue.heap.push_back(cursor_);
+      enqueue(queue, cursor_);
     }
   }
 }

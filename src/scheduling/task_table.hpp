@@ -42,15 +42,26 @@ struct Wants {
 /// The states of one step's tasks, at one byte each, and the order in which the ready ones start.
 class TaskTable {
  public:
+  struct Entry {
+    /// 0 while all have the same, so that a change of that moves none.
+    std::int64_t priority = 0;
+    Position position = 0;
+
+    /// It starts later.
+    bool operator<(const Entry& other) const {
+      return priority != other.priority ? priority < other.priority : position > other.position;
+    }
+  };
+
   /// Ready tasks that want the same.
   struct Queue {
     std::int64_t size = 0;
     /// A heap, with the first to start on top. Further down it may hold tasks that have since left, and it
     /// lacks those that the table's cursor has yet to reach.
-    std::vector<Position> heap;
+    std::vector<Entry> heap;
 
     /// Only if it is not empty.
-    Position first() const { return heap.front(); }
+    Position first() const { return heap.front().position; }
   };
 
   /// Tasks without a result begin as `initial`. None reserves more than `most_memory`.
@@ -88,8 +99,8 @@ class TaskTable {
 
  private:
   bool is_in_queue(Position position, Wants wants) const;
-  auto starts_later() const;
-  void enqueue(Queue& queue, Position position);
+  Entry entry_of(Position position) const;
+  void enqueue(Queue& queue, Position position) const;
   void renew_front(Queue& queue, Wants wants);
 
   Listing listing_;

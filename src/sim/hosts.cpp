@@ -61,7 +61,7 @@ void Hosts::power_off(HostId id) {
   Host& host = hosts_[id];
   host.pilot.reset();
   while (!host.running.empty()) {
-    end_process(id, host.running.front().attempt.id, Ending::kSignalled);
+    end_process(id, Ending::kSignalled, [](const Process& /*any*/) { return true; });
   }
   network_.unplug(id);
 }
@@ -102,15 +102,18 @@ const std::set<HostId>& Hosts::up_in(PoolIndex pool) const {
 }
 
 HostId Hosts::add(Life life, pilot::Settings settings) {
-  const HostId id = hosts_.size();
+  const auto id = static_cast<HostId>(hosts_.size());
   life.requested = agenda_.now();
   life.starts = life.requested + settings.boot_delay;
   settings.identity.instance = std::to_string(id);
   settings.identity.host = "node";
   settings.identity.size = life.type.size;
   settings.gather_time = delays_.gather;
+  Host& host = hosts_.emplace_back();
+  host.bandwidth = life.pool ? site_.pools[*life.pool].behaviour.bandwidth : std::nullopt;
+  host.speed_thousandths = life.type.speed_thousandths;
+  host.pilot.emplace(std::move(settings), agenda_.now());
   lives_.push_back(std::move(life));
-  hosts_.push_back({.pilot = std::make_unique<pilot::Pilot>(std::move(settings), agenda_.now())});
   network_.add_host();
   agenda_.after({}, [this, id] { tell(id, pilot::Tick{}); });
   return id;
@@ -124,8 +127,10 @@ void Hosts::act(HostId id, pilot::Effect& effect) {
         witness->on_signal(order.attempt);
       }
     }
-    agenda_.after(is_kill ? kTimeToObeyKill : kTimeToObeyTerminate,
-                  [this, id, order] { end_process(id, order.attempt, Ending::kSignalled); });
+    agenda_.after(is_kill ? kTimeToObeyKill : kTimeToObeyTerminate, [this, id, order] {
+      end_process(id, Ending::kSignalled,
+                  [&](const Process& one) { return one.attempt.id == order.attempt; });
+    });
   };
   std::visit(
       Overloaded{signal, [&](Report& report) { network_.send(id, std::move(report)); },
@@ -141,20 +146,23 @@ void Hosts::spawn(HostId id, const pilot::Spawn& spawn) {
     witness->on_start(id, spawn);
   }
   const Work work = work_of_(spawn);
-  hosts_[id].running.push_back({spawn.task.attempt, agenda_.now(), work.memory, work.exit_status});
+  Host& host = hosts_[id];
+  const std::uint32_t nth = ++host.processes_started;
+  host.running.push_back({spawn.task.attempt, agenda_.now(), work.memory, work.exit_status, nth});
   ++processes_;
-  agenda_.after(time_for(lives_[id], work),
-                [this, id, attempt = spawn.task.attempt.id] { end_process(id, attempt, Ending::kExited); });
+  agenda_.after(time_for(host, work), [this, id, nth] {
+    end_process(id, Ending::kExited, [&](const Process& one) { return one.number == nth; });
+  });
   if (work.memory > 0) {
     agenda_.after(kTimeToFillMemory, [this, id] { sample_memory(id); });
   }
 }
 
-Duration Hosts::time_for(const Life& life, const Work& work) const {
-  const auto bandwidth = life.pool ? site_.pools[*life.pool].behaviour.bandwidth : std::nullopt;
+Duration Hosts::time_for(const Host& host, const Work& work) {
+  const auto bandwidth = host.bandwidth;
   const __int128 transfer =
       bandwidth ? __int128{work.transferred} * Duration{1s}.count() / std::max<Bytes>(*bandwidth, 1) : 0;
-  return life.type.time_for(work.length) +
+  return MachineType{.speed_thousandths = host.speed_thousandths}.time_for(work.length) +
          Duration{static_cast<std::int64_t>(std::min<__int128>(transfer, kCentury.count()))};
 }
 
@@ -166,9 +174,10 @@ void Hosts::sample_memory(HostId id) {
   tell(id, sample);
 }
 
-void Hosts::end_process(HostId id, AttemptId attempt, Ending ending) {
+template <typename Matches>
+void Hosts::end_process(HostId id, Ending ending, Matches matches) {
   std::vector<Process>& running = hosts_[id].running;
-  const auto found = std::ranges::find(running, attempt, [](const Process& one) { return one.attempt.id; });
+  const auto found = std::ranges::find_if(running, matches);
   if (found == running.end()) {
     return;
   }
@@ -181,7 +190,7 @@ void Hosts::end_process(HostId id, AttemptId attempt, Ending ending) {
   for (Witness* witness : witnesses_) {
     witness->on_end(id, process.attempt, outcome);
   }
-  tell(id, pilot::ProcessEnded{attempt, outcome});
+  tell(id, pilot::ProcessEnded{process.attempt.id, outcome});
 }
 
 }  // namespace limber::sim

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <set>
 #include <vector>
@@ -52,20 +51,27 @@ class Hosts {
     Time started;
     Bytes memory = 0;
     int exit_status = 0;
+    /// Among its host's.
+    std::uint32_t number = 0;
   };
 
+  /// All that a task touches lies together: with thousands of hosts, most of the time goes to cache misses.
   struct Host {
-    std::unique_ptr<pilot::Pilot> pilot;
-    Time wake_at = kNever;
     std::vector<Process> running;
+    Time wake_at = kNever;
+    std::optional<Bytes> bandwidth;
+    int speed_thousandths = 1000;
+    std::uint32_t processes_started = 0;
+    std::optional<pilot::Pilot> pilot;
   };
 
   HostId add(Life life, pilot::Settings settings);
   void act(HostId id, pilot::Effect& effect);
   void spawn(HostId id, const pilot::Spawn& spawn);
-  Duration time_for(const Life& life, const Work& work) const;
+  static Duration time_for(const Host& host, const Work& work);
   void sample_memory(HostId id);
-  void end_process(HostId id, AttemptId attempt, Ending ending);
+  template <typename Matches>
+  void end_process(HostId id, Ending ending, Matches matches);
 
   Agenda& agenda_;
   Network& network_;

@@ -81,7 +81,7 @@ bool Pools::terminate(const effect::Terminate& order) {
     return false;
   }
   for (const std::string& id : order.provider_ids) {
-    hosts_.power_off(std::stoul(id));
+    hosts_.power_off(static_cast<HostId>(std::stoul(id)));
   }
   return true;
 }

@@ -10,7 +10,7 @@
 namespace limber::sim {
 
 /// Numbers every machine that there has been, from 0.
-using HostId = std::size_t;
+using HostId = std::uint32_t;
 
 /// What truly became of one machine.
 struct Life {

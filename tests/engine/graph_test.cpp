@@ -6,6 +6,7 @@
 
 #include "board.hpp"
 #include "scheduling/forecast.hpp"
+#include "world.hpp"
 
 namespace limber::testing {
 namespace {
@@ -87,6 +88,28 @@ TEST(Graph, KeepsATaskThatStartedThoughItsParentsResultWasNotOnDisk) {
   EXPECT_THAT(board.place(), IsEmpty());
   board.end("t1");
   EXPECT_THAT(board.place(), ElementsAre("t2"));
+}
+
+TEST(Graph, RunsEachTaskOnceAcrossACrash) {
+  World world;
+  world.pool({.cpus = 2, .max = 1}).policy("fixed:1");
+  world.graph({{.name = "split", .length = 1min, .step = "ends"},
+               {.name = "left", .length = 1min, .parents = {"split"}},
+               {.name = "right", .length = 3min, .parents = {"split"}},
+               {.name = "join", .length = 1min, .parents = {"left", "right"}, .step = "ends"},
+               {.name = "late", .length = 1min, .arrival = 10min}});
+  world.run_for(150s);
+  world.crash();
+  world.run_for(10s);
+  world.restart();
+  world.finish();
+  EXPECT_EQ(world.status().tasks(), TaskCounts{.done = 5});
+  EXPECT_EQ(world.runs().size(), 5);
+  const auto start = [&](const std::string& task) {
+    return std::chrono::floor<std::chrono::seconds>(world.runs_of(task).at(0).started);
+  };
+  EXPECT_EQ(start("join"), Time{4min});
+  EXPECT_EQ(start("late"), Time{10min});
 }
 
 TEST(Graph, ForecastsAChainWithinOneStepAndAFanIn) {

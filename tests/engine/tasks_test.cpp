@@ -127,6 +127,16 @@ TEST(Retries, SpareTheNeighboursOfATaskThatKillsItsWorker) {
   }
 }
 
+TEST(Retries, EndForATaskThatOutlastsEveryWalltimeButNotForOneThatIsOnlySaidTo) {
+  for (const char* policy : {"queue", "fixed:1", "auto"}) {
+    World world;
+    world.pool({.boot = 1min, .max = 2, .walltime = 1h}).policy(policy);
+    world.job("endless: {run: sleep 3h}, said: {each: [x, y], estimate: 5h, run: sleep 20m}").finish();
+    EXPECT_EQ(world.status().tasks(), (TaskCounts{.done = 2, .failed = 1})) << policy;
+    EXPECT_LE(world.runs_of("endless[1]").size(), 4) << policy;
+  }
+}
+
 TEST(Memory, StopsOnlyTheTaskFurthestOverAndRerunsItWithTwiceAsMuch) {
   World world;
   world.pool({.cpus = 4, .memory = 4 * kGiB, .max = 1})

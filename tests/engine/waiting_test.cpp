@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "board.hpp"
+#include "world.hpp"
 
 namespace limber::testing {
 namespace {
@@ -17,8 +18,6 @@ class AskedBoard : public Board {
     const auto answer = engine::why_waiting(site, scheduler, fleet, {kBoardJob, step, position}, now);
     return answer ? *answer : "problem: " + to_text(answer.error());
   }
-
-  void request() { fleet.request(0, site.pools[0].types[0], kBoardJob, "", now, effects); }
 
   fleet::Fleet fleet{site, {}, now, effects};
 };
@@ -69,20 +68,18 @@ TEST(WhyWaiting, NamesTheLimitOfTheJob) {
 }
 
 TEST(WhyWaiting, SaysWhatThePoolIsDoing) {
-  Site site = Board::one_pool();
-  site.pools[0].boot = 1min;
-  site.pools[0].max = 2;
-  AskedBoard board({.steps = {step_of("a", 1)}}, site);
-  EXPECT_EQ(board.why(0, 0),
-            R"(no worker is ready for it; no worker is being asked of pool "pool" just now)");
-  board.request();
-  board.request();
-  board.now += 20s;
-  EXPECT_EQ(board.why(0, 0),
+  const auto why = [](const World& world) {
+    return world.engine().why_waiting({JobId{1}, 0, 0}, world.now()).value();
+  };
+  World booting;
+  booting.pool({.boot = 1min, .max = 2}).policy("queue").tasks(5, 1h).run_for(20s);
+  EXPECT_EQ(why(booting),
             R"(no worker is ready for it; pool "pool" has 2 workers booting, the first expected in 40s; )"
             R"(pool "pool" is at its `max` of 2)");
-  board.fleet.on_launched({WorkerId{1}, launch::Refused{"no such queue"}}, board.now, board.effects);
-  EXPECT_THAT(board.why(0, 0), ::testing::ContainsRegex("gives no more workers: .*no such queue"));
+  World refused;
+  refused.refuse_launches({"no such queue"});
+  refused.pool({}).policy("queue").tasks(1, 1h).run_for(1min);
+  EXPECT_THAT(why(refused), ::testing::ContainsRegex("gives no more workers: .*no such queue"));
 }
 
 TEST(WhyWaiting, SaysWhatIsWrongWithTheWorkersThatThereAre) {

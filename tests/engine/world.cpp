@@ -274,7 +274,7 @@ sim::HostId World::host_of(WorkerId worker) const {
   if (found == lives().end()) {
     throw std::invalid_argument(worker_name(worker) + " is not up");
   }
-  return found - lives().begin();
+  return static_cast<sim::HostId>(found - lives().begin());
 }
 
 }  // namespace limber::testing

@@ -17,6 +17,10 @@ constexpr Duration kLongestCalm = 24h;
 /// The engine may give a task up as the killer of this many workers.
 constexpr int kWorkersToLose = 5;
 
+std::string clock_text(Time time) {
+  return fmt::format("{:.3f}", std::chrono::duration<double>(time.time_since_epoch()).count());
+}
+
 class Trial : private sim::Witness {
  public:
   explicit Trial(std::uint64_t seed)
@@ -40,6 +44,7 @@ class Trial : private sim::Witness {
     } catch (const std::exception& error) {
       note({"no crash", error.what()});
     }
+    list_machines();
     return std::move(result_);
   }
 
@@ -258,6 +263,14 @@ class Trial : private sim::Witness {
     }
   }
 
+  void list_machines() {
+    for (const sim::Life& life : world_.hosts().lives()) {
+      result_.story += fmt::format("the machine of {}: requested {}, starts {}, ended {}\n",
+                                   worker_name(life.worker), clock_text(life.requested),
+                                   clock_text(life.starts), life.ended ? clock_text(*life.ended) : "never");
+    }
+  }
+
   std::string goal_text() const {
     return fmt::format("deadline {}, budget {}",
                        goal_.deadline ? duration_text(goal_.deadline->time_since_epoch()) : "none",
@@ -272,8 +285,7 @@ class Trial : private sim::Witness {
   }
 
   void tell(const std::string& line) {
-    result_.story += fmt::format(
-        "{:10.3f}  {}\n", std::chrono::duration<double>(world_.now().time_since_epoch()).count(), line);
+    result_.story += fmt::format("{:>10}  {}\n", clock_text(world_.now()), line);
   }
 
   Scenario scenario_;

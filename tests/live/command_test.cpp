@@ -258,14 +258,14 @@ TEST_F(Command, AMistakeExitsTwoBeforeAnythingStarts) {
       {"run --state key.yaml/state -- note a", "choose another state folder"},
       {"stauts", "did you mean \"status\""},
       {"status", "no jobs yet"},
+      {"simulate", "needs a file"},
       {"resume 7", "no jobs yet"},
       {"run gang.yaml", "gang.yaml:3:.*not supported"},
       {"run --site slurm.yaml -- note a", "slurm.yaml:1:.*not supported"},
       {"run --policy autoelastic -- note a", "not supported"},
       {"run --on slurm -- note a", "--on` is not supported"},
-      {"run --budget=5 -- note a", "--budget` is not supported"},
-      {"run --on slurm -- note a", "--on` is not supported"},
-      {"plan key.yaml", "plan` is not supported"},
+      {"run --sla=5 -- note a", "--sla` is not supported"},
+      {"profile key.yaml", "profile` is not supported"},
       {"server start", "server` is not supported"},
   };
   for (const auto& [arguments, message] : cases) {

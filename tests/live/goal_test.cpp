@@ -26,7 +26,7 @@ steps:
 )");
   }
 
-  /// Its one worker costs 1 a second.
+  /// Its one worker costs 1 a second, and a budget must set about 8 aside for its lease.
   void write_dear_pool() const { write_pool("cpus: 1, max: 1, price: 3600, billing: 100ms, lease: 2s"); }
 
   /// The part of the headline that follows the worker-seconds.
@@ -47,7 +47,7 @@ TEST_F(Goals, BadGoalsAreRefusedWithNothingStarted) {
   for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
            {"run job.yaml", "job.yaml.* is in the past"},
            {"run --deadline '2001-02-03 04:05' -- note a", "--deadline: 2001-02-03 04:05:00 is in the past"},
-           {"run --deadline 0 -- note a", "--deadline: no job can end in no time"},
+           {"run --deadline 0 -- note a", "--deadline: .*no time"},
            {"run --deadline soon -- note a", "--deadline: .*soon"},
            {"run --budget plenty -- note a", "--budget: .*plenty"},
            {"set", "nothing to set"},
@@ -68,6 +68,15 @@ TEST_F(Goals, AMissedDeadlineIsReportedAndIsNoFailure) {
   EXPECT_EQ(ran.json().at("deadline_met"), false);
   EXPECT_THAT(ran.err, ContainsRegex("deadline .* missed by"));
   EXPECT_EQ(status().at("deadline_met"), false);
+}
+
+TEST_F(Goals, AResumeWithNothingToRunLeavesTheDeadlineMet) {
+  const auto limit = std::chrono::system_clock::now() + std::chrono::seconds(2);
+  const Json first = succeed("run --deadline 1s --json -- note ::: a").json();
+  await("the deadline to pass", [&] { return std::chrono::system_clock::now() > limit; });
+  const std::string shown = shown_goal();
+  EXPECT_EQ(succeed("resume --json").json().at("deadline_met"), first.at("deadline_met"));
+  EXPECT_EQ(shown_goal(), shown);
 }
 
 TEST_F(Goals, AResumeAfterTheDeadlineGoesOnAndSaysSo) {
@@ -101,10 +110,10 @@ TEST_F(Goals, AResumeKeepsTheGoalUnlessAnOptionOrAnEditChangesIt) {
 TEST_F(Goals, ABudgetStopsAJobAndTheAdvisedOneFinishesIt) {
   write_job();
   write_dear_pool();
-  const Ran stopped = limber("run job.yaml --budget 4 --json");
+  const Ran stopped = limber("run job.yaml --budget 11 --json");
   EXPECT_EQ(stopped.status, 1);
   EXPECT_EQ(tally(stopped.json()), "over_budget: 2 done, 2 waiting");
-  EXPECT_LE(stopped.json().at("cost"), 4);
+  EXPECT_LE(stopped.json().at("cost"), 11);
   ASSERT_THAT(stopped.err, AllOf(HasSubstr("stopped by its budget"), HasSubstr("finishing would cost about"),
                                  HasSubstr("to go on: limber resume 1 --budget ")));
   EXPECT_THAT(succeed("status").out, HasSubstr(advised(stopped)));
@@ -118,7 +127,7 @@ TEST_F(Goals, ABudgetStopsAJobAndTheAdvisedOneFinishesIt) {
 TEST_F(Goals, ABudgetHoldsAcrossACrash) {
   write_job();
   write_dear_pool();
-  Process& job = start("run job.yaml --budget 4");
+  Process& job = start("run job.yaml --budget 11");
   await_started(3);
   const double spent = status().at("cost");
   job.crash();
@@ -126,7 +135,7 @@ TEST_F(Goals, ABudgetHoldsAcrossACrash) {
   EXPECT_EQ(resumed.status, 1);
   EXPECT_EQ(resumed.json().at("state"), "over_budget");
   EXPECT_GE(resumed.json().at("cost"), spent);
-  EXPECT_LE(resumed.json().at("cost"), 4);
+  EXPECT_LE(resumed.json().at("cost"), 11);
 }
 
 TEST_F(Goals, WhatIsSetTakesEffectAndSurvivesACrash) {
@@ -134,9 +143,9 @@ TEST_F(Goals, WhatIsSetTakesEffectAndSurvivesACrash) {
   write_pool("cpus: 1, max: 1");
   Process& job = start("run job.yaml --policy queue");
   await_started(3);
-  const Ran refused = limber("set --budget 1 --max hear=2");
+  const Ran refused = limber("set --budget 1 --max herre=2");
   EXPECT_EQ(refused.status, 2);
-  EXPECT_THAT(refused.err, HasSubstr(R"(no pool "hear"; did you mean "here"?)"));
+  EXPECT_THAT(refused.err, HasSubstr(R"(no pool "herre"; did you mean "here"?)"));
   EXPECT_EQ(shown_goal(), "cost 0.00");
 
   EXPECT_THAT(succeed("set --max here=2 1 --deadline 2h").err, HasSubstr("2h from now"));
@@ -144,7 +153,7 @@ TEST_F(Goals, WhatIsSetTakesEffectAndSurvivesACrash) {
   succeed("set --budget 12.5 --deadline '2099-01-02 03:04'");
   job.crash();
   release();
-  EXPECT_THAT(limber("set --budget 3").err, HasSubstr("job 1 is not running: it is interrupted"));
+  EXPECT_THAT(limber("set --budget 3").err, HasSubstr("job 1 is not running (interrupted)"));
   EXPECT_THAT(succeed("resume").err, HasSubstr("pool here keeps the max of 2"));
   EXPECT_EQ(shown_goal(), "cost 0.00 of 12.50; deadline 2099-01-02 03:04:00 met");
   EXPECT_THAT(succeed("why").out, HasSubstr("12.50"));

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "model/overloaded.hpp"
+#include "model/quantities.hpp"
 
 namespace limber::pilot {
 namespace {
@@ -22,7 +23,7 @@ std::string describe(const Report& report) {
     for (const Attempt& attempt : said.held) {
       text += id_text(attempt.id);
     }
-    return text;
+    return text + (said.life_left ? " for " + duration_text(*said.life_left) : "");
   };
   const auto finished = [](const report::Finished& said) {
     return "finished" + id_text(said.attempt.id) +
@@ -38,6 +39,7 @@ std::string describe(const Report& report) {
   return std::visit(
       Overloaded{hello, finished, gave_back, [](const report::Drained&) { return std::string("drained"); },
                  [](const report::Leaving&) { return std::string("leaving"); },
+                 [](const report::Expiring& said) { return "expiring in " + duration_text(said.life_left); },
                  [](const report::Heartbeat&) { return std::string("heartbeat"); }},
       report);
 }
@@ -60,10 +62,11 @@ std::string describe(const Effect& effect) {
 /// A pilot that has joined, and knows one step with a timeout of 4 s.
 class Joined : public ::testing::Test {
  protected:
-  Joined() {
+  explicit Joined(Settings settings = {.identity = {.size = {2, kGiB}}}, Duration lease = 1min)
+      : pilot_(std::move(settings), now_) {
     give(Tick{});
     give(Connected{});
-    give(order::Welcome{WorkerId{1}, 1min});
+    give(order::Welcome{WorkerId{1}, lease});
     give(order::Define{std::make_shared<const StepDefinition>(StepDefinition{.recipe = {.timeout = 4s}})});
   }
 
@@ -100,7 +103,7 @@ class Joined : public ::testing::Test {
  private:
   Time now_;
   Time wake_at_;
-  Pilot pilot_{{.identity = {.size = {2, kGiB}}}, now_};
+  Pilot pilot_;
 };
 
 TEST_F(Joined, RunsALaneInOrderAndLanesSideBySide) {
@@ -184,6 +187,56 @@ TEST_F(Joined, RedialsASilentCoordinatorAndEndsWithItsLease) {
   give(Disconnected{"connection refused"});
   EXPECT_THAT(wait(44s), ElementsAre("dial"));
   EXPECT_THAT(wait(1s), ElementsAre("give up: no word from the coordinator for 1m: connection refused"));
+}
+
+/// One with a walltime of ten minutes, whose heartbeats and timeouts are out of the way.
+class Mortal : public Joined {
+ protected:
+  Mortal()
+      : Joined({.identity = {.size = {2, kGiB}}, .walltime = 10min, .longest_heartbeat_interval = 1h}, 24h) {
+    give(order::Define{std::make_shared<const StepDefinition>()});
+  }
+};
+
+TEST_F(Mortal, SaysOnEachConnectionHowLongItCanRunTasks) {
+  wait(1min);
+  give(Disconnected{});
+  EXPECT_THAT(give(Connected{}), ElementsAre("hello for 8m30s"));
+}
+
+TEST_F(Mortal, SignalsItsTasksAheadOfItsWalltimeAndLeavesInOrder) {
+  assign(1, 1);
+  assign(2, 2);
+  EXPECT_THAT(wait(9min + 29s), IsEmpty());
+  EXPECT_THAT(wait(1s), ElementsAre("leaving", "terminate 1", "terminate 2"));
+  EXPECT_THAT(assign(3, 3), ElementsAre("gave back 3"));
+  EXPECT_THAT(wait(19s), IsEmpty());
+  EXPECT_THAT(end(1), ElementsAre("finished 1 as 4"));
+  EXPECT_THAT(wait(1s), ElementsAre("kill 2"));
+  EXPECT_THAT(end(2), ElementsAre("finished 2 as 4", "drained"));
+  EXPECT_THAT(wait(10s), ElementsAre("exit: its walltime ended"));
+}
+
+TEST_F(Mortal, PassesOnANoticeAndUsesTheTimeThatItGives) {
+  assign(1, 1);
+  EXPECT_THAT(give(Reclaimed{2min}), ElementsAre("expiring in 1m48s"));
+  EXPECT_THAT(assign(2, 2), ElementsAre("spawn 2"));
+  EXPECT_THAT(end(2), ElementsAre("finished 2"));
+  EXPECT_THAT(wait(108s), ElementsAre("leaving", "terminate 1"));
+  EXPECT_THAT(end(1), ElementsAre("finished 1 as 4", "drained"));
+  EXPECT_THAT(give(order::Dismiss{}), ElementsAre("exit: its machine was taken back"));
+}
+
+TEST_F(Mortal, IgnoresANoticeForAfterItsWalltime) {
+  EXPECT_THAT(give(Reclaimed{1h}), IsEmpty());
+  EXPECT_THAT(wait(10min), ElementsAre("leaving", "drained", "exit: its walltime ended"));
+}
+
+TEST_F(Mortal, KeepsANoticeUntilItHasAConnection) {
+  give(Disconnected{});
+  give(Connected{});
+  EXPECT_THAT(give(Reclaimed{100s}), IsEmpty());
+  EXPECT_THAT(give(order::Welcome{WorkerId{1}, 24h}), ElementsAre("expiring in 1m30s"));
 }
 
 }  // namespace

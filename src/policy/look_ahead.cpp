@@ -1,0 +1,189 @@
+#include "policy/look_ahead.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "estimate/log_normal.hpp"
+#include "policy/reasons.hpp"
+#include "policy/urgency.hpp"
+
+namespace limber::policy {
+namespace {
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+/// The middle, over the futures, of what `measure` makes of each one's tenures.
+template <typename Measure>
+double median_over(const Trial& trial, const Measure& measure) {
+  std::vector<double> values;
+  for (const Forecast& forecast : trial.forecasts) {
+    values.push_back(measure(forecast.tenures));
+  }
+  return median_of(std::move(values));
+}
+
+/// The new workers of a future, from the `skipped`-th on: when the first must be asked for.
+double next_request(const std::vector<Tenure>& tenures, int skipped) {
+  std::vector<const Tenure*> planned;
+  for (const Tenure& tenure : tenures) {
+    if (!tenure.crew && tenure.is_planned) {
+      planned.push_back(&tenure);
+    }
+  }
+  std::ranges::stable_sort(planned, {}, &Tenure::requested);
+  double first = kForever;
+  int count = -skipped;
+  for (const Tenure* tenure : planned) {
+    count += tenure->workers;
+    first = count > 0 ? std::min(first, tenure->requested) : first;
+  }
+  return first;
+}
+
+}  // namespace
+
+void LookAhead::run() {
+  Planner planner(scene_);
+  const Trial trial = choose(planner);
+  const Trial committed = planner.commit(trial);
+  plan_.course = trial.course;
+  plan_.priorities = priorities_of(scene_.work, planner.urgencies(), brief_.steps_in_job);
+  order_workers(planner, trial, committed);
+  part_with_workers(trial, committed);
+  foresee(planner, trial);
+  schedule_review(trial);
+  plan_.effort = planner.effort();
+}
+
+Time LookAhead::at(double seconds) const {
+  return seconds == kForever ? kNever : brief_.now + estimate::duration_of(seconds);
+}
+
+Trial LookAhead::choose(Planner& planner) {
+  const std::size_t seen_steps = scene_.work.seen_levels.size();
+  if (brief_.followed && brief_.basis && brief_.basis->seen_steps == seen_steps) {
+    const double kSurprise = 0.03;
+    if (Trial trial = planner.attempt(*brief_.followed);
+        std::abs(trial.loss - brief_.basis->loss) < kSurprise) {
+      plan_.basis = *brief_.basis;
+      return trial;
+    }
+  }
+  Trial best = planner.search(brief_.most_workers, brief_.followed);
+  plan_.basis = {best.loss, seen_steps};
+  plan_.tried_all = true;
+  return best;
+}
+
+void LookAhead::order_workers(Planner& planner, const Trial& trial, const Trial& committed) {
+  const Course::Opening& opening = committed.course.opening.value();
+  for (std::uint32_t index = 0; index < scene_.kinds.size(); ++index) {
+    const Scene::Kind& kind = scene_.kinds[index];
+    if (opening.launches[index] == 0 || kind.tier == Scene::Tier::kAtHand) {
+      continue;
+    }
+    int target = opening.launches[index];
+    for (const Scene::Crew& crew : scene_.crews) {
+      target += crew.kind == index ? static_cast<int>(crew.workers.size()) : 0;
+    }
+    const Work::Step& step = first_step_on(scene_, committed, index);
+    plan_.orders.push_back(
+        {{kind.pool, kind.type, step.job, why_launched(scene_, planner, trial, committed, step)},
+         opening.launches[index],
+         target});
+  }
+}
+
+void LookAhead::part_with_workers(const Trial& trial, const Trial& committed) {
+  // A gap of unknown length is waited out for a boot time: whichever way it turns out, that wastes no more.
+  const bool is_blind = 1.0 > 0 && std::ranges::any_of(scene_.loads, [this](const Scene::Load& load) {
+                          return !scene_.work.steps[scene_.work.batches[load.batch].step].belief;
+                        });
+  double wanted_later = !is_blind ? 0 : median_over(trial, [](const std::vector<Tenure>& tenures) {
+    return std::accumulate(tenures.begin(), tenures.end(), 0.0, [](double sum, const Tenure& tenure) {
+      return sum + (tenure.crew ? 0 : tenure.workers);
+    });
+  });
+  for (std::uint32_t index = 0; index < scene_.crews.size(); ++index) {
+    const Scene::Crew& crew = scene_.crews[index];
+    const Scene::Kind& kind = scene_.kinds[crew.kind];
+    const bool is_surplus = trial.forecasts[0].tenures[index].is_surplus;
+    if (crew.is_held || kind.tier == Scene::Tier::kAtHand || committed.course.opening.value().keeps[index] ||
+        (crew.is_busy && !is_surplus)) {
+      continue;
+    }
+    const bool waits = !crew.is_busy && (scene_.work.expects_more || (wanted_later > 0 && !is_surplus));
+    wanted_later -= waits ? static_cast<double>(crew.workers.size()) : 0;
+    const double last_start = median_over(trial, [index](const std::vector<Tenure>& tenures) {
+      return tenures[index].first_batch ? tenures[index].last_start : -1;
+    });
+    const Plan::Parting parting{why_released(scene_, trial, crew, is_surplus),
+                                estimate::duration_of(waits ? scene_.sources[kind.pool].boot : 0)};
+    for (const WorkerId worker : crew.workers) {
+      plan_.partings.emplace(worker, parting);
+      if (is_surplus) {
+        plan_.rests.emplace(worker, at(last_start < 0 ? 0 : last_start + (crew.paid_to - last_start) / 4));
+      }
+    }
+  }
+}
+
+void LookAhead::foresee(Planner& planner, const Trial& trial) {
+  const double time = trial.quantile(&Forecast::time, 0.5);
+  plan_.horizon = estimate::duration_of(time);
+  if (!scene_.work.is_known() || !trial.forecasts[0].is_complete) {
+    return;
+  }
+  const double cost = scene_.aim.spent + trial.quantile(&Forecast::money, 0.5);
+  plan_.prospect = Prospect{at(time), money_of(cost)};
+  if (!scene_.aim.deadline || time <= *scene_.aim.deadline || !plan_.tried_all) {
+    return;
+  }
+  const Trial fastest = planner.fastest();
+  if (fastest.quantile(&Forecast::time, 0.5) > *scene_.aim.deadline) {
+    plan_.trouble = Plan::Trouble::kImpossible;
+    plan_.warning = warn_impossible(scene_, fastest);
+  } else if (scene_.aim.budget &&
+             scene_.aim.spent + fastest.quantile(&Forecast::budget_needed, 0.9) > *scene_.aim.budget) {
+    plan_.trouble = Plan::Trouble::kBudget;
+    plan_.warning = warn_of_budget(scene_, trial);
+  } else if (scene_.aim.prefer == Prefer::kCost) {
+    plan_.trouble = Plan::Trouble::kPreference;
+    plan_.warning = warn_of_preference(scene_, trial);
+  }
+}
+
+void LookAhead::schedule_review(const Trial& trial) {
+  const double boot = scene_.quickest_boot;
+  double pause = estimate::seconds(plan_.horizon) / 20;
+  if (scene_.aim.deadline.value_or(0) > 0) {
+    pause = std::min(pause, scene_.aim.deadline.value_or(0) / 20);
+  }
+  // Each moment that a task goes on is news of its step.
+  for (const Scene::Load& load : scene_.loads) {
+    const Work::Step& step = scene_.work.steps[scene_.work.batches[load.batch].step];
+    if (is_doubtful(step) || load.age > step.belief.value().level * load.weight) {
+      pause = std::min(pause, std::max(boot / 4, step.oldest_age / 5));
+    }
+  }
+  const auto is_waiting = [this](const Scene::Crew& crew) {
+    return !crew.is_busy && !crew.is_held && !plan_.partings.contains(crew.workers[0]);
+  };
+  pause = std::ranges::any_of(scene_.crews, is_waiting) ? std::min(pause, boot / 4) : pause;
+
+  int ordered = 0;
+  for (const Plan::Order& order : plan_.orders) {
+    ordered += order.count;
+  }
+  pause = std::min(pause, median_over(trial, [&](const std::vector<Tenure>& tenures) {
+                     return next_request(tenures, ordered);
+                   }));
+  constexpr double kShortestPause = 0.05;
+  plan_.review_at = at(std::max({pause, kShortestPause, boot / 30, scene_.aim.elapsed / 2000}));
+}
+
+}  // namespace limber::policy

@@ -1,0 +1,78 @@
+#include "policy/merit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace limber::policy {
+namespace {
+
+/// On a first run some deadlines are only met by paying many times over for every job; later, all are met.
+constexpr double kMissOnFirstRun = 4;
+constexpr double kMissWhenInformed = 8;
+constexpr double kOverBudget = 20;
+/// Of the time that is left: for what a rollout leaves out, and for futures worse than those drawn.
+constexpr double kMargin = 0.03;
+/// The weight of what the goal does not ask for, which settles ties.
+constexpr double kSlight = 0.01;
+constexpr double kLeastSeconds = 0.1;
+
+}  // namespace
+
+Merit::Merit(const Scene& scene, double work_seconds) : aim_(scene.aim) {
+  double cheapest = kForever;
+  for (const Scene::Kind& kind : scene.kinds) {
+    cheapest = kind.tier == Scene::Tier::kPaid ? std::min(cheapest, kind.price / kind.size.cpus / kind.speed)
+                                               : cheapest;
+  }
+  const bool has_free = std::ranges::any_of(scene.shapes, &Scene::Shape::has_free_pool);
+  const bool may_pay = std::ranges::any_of(scene.shapes, [&](const Scene::Shape& shape) {
+    return std::ranges::any_of(shape.offers, [&](std::uint32_t kind) { return scene.kinds[kind].price > 0; });
+  });
+  if (!may_pay && aim_.spent == 0) {
+    base_cost_ = aim_.worker_seconds + kLeastSeconds;
+  } else {
+    // Against a cost of nothing, any money would look infinitely dear.
+    cheapest = cheapest == kForever ? aim_.spent / (work_seconds + 1) : cheapest;
+    free_worth_ = cheapest * scene.cpus_of_worker / 50;
+    base_cost_ = aim_.spent + cheapest * (kLeastSeconds + (has_free ? work_seconds / 10 : 0));
+  }
+  miss_ = scene.work.has_unseen_step() ? kMissOnFirstRun : kMissWhenInformed;
+}
+
+double Merit::cost_of(const Forecast& forecast) const {
+  return base_cost_ + forecast.money + free_worth_ * forecast.free_seconds;
+}
+
+double Merit::lateness_loss(double time) const {
+  const double left = aim_.deadline.value_or(0);
+  const double margin = kMargin * std::max(left, aim_.allowed / 10);
+  const double missed = 1 / (1 + std::exp(std::min((left - margin - time) / (margin / 3), 50.0)));
+  const double how_late = std::log1p(std::max(0.0, time - left) / aim_.allowed);
+  return miss_ * (missed + how_late * (aim_.prefer == Prefer::kPerformance ? 1 : kSlight));
+}
+
+double Merit::loss(const Forecast& forecast) const {
+  const double cost = std::log(cost_of(forecast));
+  const double time = std::log(aim_.elapsed + forecast.time + kLeastSeconds);
+  double loss = time + cost;
+  if (aim_.deadline) {
+    loss = cost + lateness_loss(forecast.time) + kSlight * time;
+  } else if (aim_.budget) {
+    loss = time + kSlight * cost;
+  }
+  if (aim_.budget && forecast.money > 0 && aim_.spent + forecast.budget_needed > *aim_.budget) {
+    loss +=
+        kOverBudget * (1 + std::log((aim_.spent + forecast.budget_needed) / std::max(*aim_.budget, 1e-6)));
+  }
+  return loss + (forecast.is_complete ? 0 : 10 * kOverBudget);
+}
+
+double Merit::mean_loss(const std::vector<Forecast>& forecasts) const {
+  double sum = 0;
+  for (const Forecast& forecast : forecasts) {
+    sum += loss(forecast);
+  }
+  return sum / static_cast<double>(forecasts.size());
+}
+
+}  // namespace limber::policy

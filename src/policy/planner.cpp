@@ -1,0 +1,216 @@
+#include "policy/planner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "estimate/log_normal.hpp"
+#include "policy/urgency.hpp"
+
+namespace limber::policy {
+namespace {
+
+/// In loss: what a change of course must gain.
+constexpr double kLeastGain = 0.002;
+
+int futures_for(const Scene& scene) {
+  const std::size_t size = scene.work.batches.size() + scene.loads.size();
+  return size > 2'000 || scene.held_workers() > 8 * Scene::kGrain ? 16 : static_cast<int>(32.0);
+}
+
+double work_seconds_in(const std::vector<Future>& futures) {
+  std::vector<double> sums;
+  for (const Future& future : futures) {
+    sums.push_back(std::accumulate(future.steps.begin(), future.steps.end(), 0.0,
+                                   [](double sum, const Future::Step& step) { return sum + step.work; }));
+  }
+  std::ranges::sort(sums);
+  return sums[sums.size() / 2];
+}
+
+void keep_better(Trial& best, Trial other, double by) {
+  if (other.loss < best.loss - by) {
+    best = std::move(other);
+  }
+}
+
+}  // namespace
+
+double Trial::quantile(double Forecast::*what, double share) const {
+  std::vector<double> values;
+  for (const Forecast& forecast : forecasts) {
+    values.push_back(forecast.*what);
+  }
+  std::ranges::sort(values);
+  return values[std::min(values.size() - 1,
+                         static_cast<std::size_t>(share * static_cast<double>(values.size())))];
+}
+
+double Trial::mean(double Forecast::*what) const {
+  double sum = 0;
+  for (const Forecast& forecast : forecasts) {
+    sum += forecast.*what;
+  }
+  return sum / static_cast<double>(forecasts.size());
+}
+
+double Trial::share_within(double seconds) const {
+  const auto count =
+      std::ranges::count_if(forecasts, [&](const Forecast& forecast) { return forecast.time <= seconds; });
+  return static_cast<double>(count) / static_cast<double>(forecasts.size());
+}
+
+int Trial::peak() const {
+  return std::ranges::max_element(forecasts, {}, &Forecast::peak)->peak;
+}
+
+Planner::Planner(const Scene& scene)
+    : scene_(scene),
+      urgencies_(policy::urgencies(scene.work, scene.quickest_boot)),
+      futures_(draw_futures(scene, futures_for(scene))),
+      drawing_effort_(std::ssize(futures_) * (std::ssize(scene.work.batches) + 2 * std::ssize(scene.loads)) +
+                      4 * std::ssize(scene.work.running)),
+      rollout_(scene, urgencies_),
+      merit_(scene, work_seconds_in(futures_)) {}
+
+Trial Planner::attempt(const Course& course) {
+  Trial trial{.course = course};
+  for (const Future& future : futures_) {
+    trial.forecasts.push_back(rollout_.play(future, course));
+  }
+  trial.loss = merit_.mean_loss(trial.forecasts);
+  return trial;
+}
+
+/// Halves the size from the most that is of use, and then closes in on the best.
+Trial Planner::search_sizes(Course course, int most) {
+  course.size = most;
+  Trial best = attempt(course);
+  const int useful = std::min(most, best.peak() + (scene_.most_paid > 0 ? scene_.most_free : 0));
+  best.course.size = useful;
+  std::map<int, double> tried{{useful, best.loss}};
+  const auto try_size = [&](int size) {
+    if (size >= 0 && size <= useful && !tried.contains(size)) {
+      course.size = size;
+      Trial trial = attempt(course);
+      tried[size] = trial.loss;
+      keep_better(best, std::move(trial), size < best.course.size ? -1e-9 : 1e-9);
+    }
+  };
+  const int least = scene_.cpus_at_hand > 0 || scene_.held_workers() == 0 ? 0 : 1;
+  // The free workers alone, and then paid ones on top of them.
+  const int base = useful > scene_.most_free ? scene_.most_free : 0;
+  for (const auto& [from, span] : {std::pair(base, useful - base), std::pair(0, base)}) {
+    try_size(from + span);
+    for (int step = 1 << 20; step > 0; step /= 2) {
+      if (step < span && (tried.lower_bound(from + step) == tried.end() ||
+                          tried.lower_bound(from + step)->second < best.loss + 3.0)) {
+        try_size(from + step);
+      }
+    }
+  }
+  try_size(scene_.cpus_at_hand > 0 ? least : 1);
+  constexpr int kRefinements = 5;
+  for (int round = 0; round < kRefinements; ++round) {
+    const int size = best.course.size;
+    const auto at = tried.find(size);
+    const int below = at == tried.begin() ? size : std::prev(at)->first;
+    const int above = std::next(at) == tried.end() ? size : std::next(at)->first;
+    try_size((below + size + 1) / 2);
+    try_size((size + above) / 2);
+  }
+  return best;
+}
+
+std::vector<Course> Planner::variations(const Course& course) const {
+  std::vector<Course> courses;
+  const auto differ = [this](const auto& trait) {
+    return std::ranges::any_of(
+        scene_.kinds, [&](const Scene::Kind& kind) { return trait(kind) != trait(scene_.kinds[0]); });
+  };
+  if (differ([](const Scene::Kind& kind) { return kind.speed; })) {
+    courses.emplace_back(course).taste = Course::Taste::kFastest;
+  }
+  if (differ([this](const Scene::Kind& kind) { return scene_.sources[kind.pool].boot; })) {
+    courses.emplace_back(course).taste = Course::Taste::kSoonest;
+  }
+  if (scene_.quickest_boot > 0 && 0.5 > 0) {
+    courses.emplace_back(course).patience = 0.5;
+  }
+  return courses;
+}
+
+Trial Planner::search(int most, const std::optional<Course>& followed) {
+  most = std::min(most, scene_.most_free + scene_.most_paid);
+  Trial best = search_sizes({}, most);
+  for (const Course& course : variations({})) {
+    keep_better(best, search_sizes(course, most), kLeastGain);
+  }
+  if (scene_.work.has_unseen_step() && scene_.aim.deadline && best.share_within(*scene_.aim.deadline) < 1 &&
+      scene_.quickest_boot > 0) {
+    keep_better(best,
+                search_sizes({.taste = best.course.taste, .is_eager = true}, std::min(most, best.peak())),
+                0.02);
+  }
+  if (followed && followed->size <= most) {
+    keep_better(best, attempt(*followed), -kLeastGain);
+  }
+  return best;
+}
+
+Trial Planner::fastest() {
+  const Course most{.size = scene_.most_free + scene_.most_paid, .adapts = false};
+  Trial best = attempt(most);
+  for (const Course& course : variations(most)) {
+    if (Trial trial = attempt(course); trial.mean(&Forecast::time) < best.mean(&Forecast::time)) {
+      best = std::move(trial);
+    }
+  }
+  return best;
+}
+
+Course::Opening Planner::opening_in(const Forecast& forecast, const Course& course) const {
+  Course::Opening opening{std::vector<int>(scene_.kinds.size()), std::vector<bool>(scene_.crews.size())};
+  // A launch is made this much early, so that one look-ahead serves several.
+  const double lead = scene_.quickest_boot * 0.05 + estimate::kShortestSeconds;
+  for (const Tenure& tenure : forecast.tenures) {
+    if (tenure.crew) {
+      opening.keeps[*tenure.crew] = !tenure.is_surplus && (tenure.first_batch || course.is_eager) &&
+                                    !scene_.crews[*tenure.crew].is_busy;
+    } else if (tenure.is_planned && tenure.requested <= lead) {
+      opening.launches[tenure.kind] += tenure.workers;
+    }
+  }
+  return opening;
+}
+
+Trial Planner::commit(const Trial& trial) {
+  std::vector<std::pair<std::int64_t, Course::Opening>> openings;
+  for (const Forecast& forecast : trial.forecasts) {
+    Course::Opening opening = opening_in(forecast, trial.course);
+    std::int64_t workers = std::accumulate(opening.launches.begin(), opening.launches.end(), 0);
+    for (std::size_t crew = 0; crew < opening.keeps.size(); ++crew) {
+      workers += opening.keeps[crew] ? std::ssize(scene_.crews[crew].workers) : 0;
+    }
+    openings.emplace_back(workers, std::move(opening));
+  }
+  std::ranges::stable_sort(openings, {}, [](const auto& opening) { return opening.first; });
+  const std::size_t middle = static_cast<std::size_t>(static_cast<double>(openings.size()) * 0.5);
+  Course course = trial.course;
+  course.opening = openings[middle].second;
+  if (openings[middle].first == openings.back().first) {
+    return {course, trial.forecasts, trial.loss};
+  }
+  Trial best = attempt(course);
+  std::int64_t last_tried = openings[middle].first;
+  for (const std::size_t place : {openings.size() * 3 / 4, openings.size() * 7 / 8, openings.size() - 1}) {
+    if (openings[place].first > std::exchange(last_tried, std::max(last_tried, openings[place].first))) {
+      course.opening = openings[place].second;
+      keep_better(best, attempt(course), 0);
+    }
+  }
+  return best;
+}
+
+}  // namespace limber::policy

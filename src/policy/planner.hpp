@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "policy/merit.hpp"
+#include "policy/rollout.hpp"
+
+namespace limber::policy {
+
+/// A course, and what it comes to in each future.
+struct Trial {
+  Course course;
+  std::vector<Forecast> forecasts;
+  double loss = 0;
+
+  /// The value that this share of the futures stay at or under.
+  double quantile(double Forecast::*what, double share) const;
+  double mean(double Forecast::*what) const;
+  double share_within(double seconds) const;
+  int peak() const;
+};
+
+/// Tries courses against the same futures.
+class Planner {
+ public:
+  explicit Planner(const Scene& scene);
+
+  Trial attempt(const Course& course);
+  /// The best course of at most that size. The one that is being followed gives way only to one clearly
+  /// better.
+  Trial search(int most, const std::optional<Course>& followed);
+  /// The best of the openings that the course has in its futures: they cannot be told apart yet.
+  Trial commit(const Trial& trial);
+  /// With all the workers that are of use, whatever they cost.
+  Trial fastest();
+
+  const std::vector<double>& urgencies() const { return urgencies_; }
+  const std::vector<Future>& futures() const { return futures_; }
+  std::int64_t effort() const { return rollout_.effort() + drawing_effort_; }
+
+ private:
+  Trial search_sizes(Course course, int most);
+  std::vector<Course> variations(const Course& course) const;
+  Course::Opening opening_in(const Forecast& forecast, const Course& course) const;
+
+  const Scene& scene_;
+  std::vector<double> urgencies_;
+  std::vector<Future> futures_;
+  std::int64_t drawing_effort_;
+  Rollout rollout_;
+  Merit merit_;
+};
+
+}  // namespace limber::policy

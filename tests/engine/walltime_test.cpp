@@ -1,0 +1,122 @@
+// Workers that end by their walltime, and machines that are taken back.
+
+#include <gmock/gmock.h>
+
+#include "world.hpp"
+
+namespace limber::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::Field;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class ShortLived : public ::testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Policies, ShortLived, ::testing::Values("auto", "queue", "fixed:3"));
+
+TEST_P(ShortLived, Scenario21TasksOfWorkersThatDieAtTheirWalltimeRerunAndNoneFails) {
+  World world;
+  world.pool({.cpus = 2, .boot = 1min, .max = 3, .walltime = 20min, .behaviour = {.boot_spread = 50s}});
+  world.policy(GetParam());
+  world.job(
+      "first: {run: sleep 15m}, a: {after: first, each: [14m, 1m, 15m, 2m, 16m, 1s, 17m], run: 'sleep {}', "
+      "retries: 0}");
+  world.finish();
+  EXPECT_GT(world.kills(), 0);
+  EXPECT_EQ(world.status().tasks(), (TaskCounts{.done = 8}));
+}
+
+TEST_P(ShortLived, Scenario23TwentyInARowLeaveThePoolHealthy) {
+  World world;
+  world.pool({.boot = 30s, .max = 1, .walltime = 5min}).policy(GetParam()).tasks(600, 10s).finish();
+  EXPECT_EQ(world.status().state, JobState::kDone);
+  ASSERT_GT(world.launches(), 20);
+  EXPECT_THAT(world.warnings(), IsEmpty());
+  for (std::size_t next = 1; next < world.lives().size(); ++next) {
+    EXPECT_LT(world.lives()[next].requested - world.lives()[next - 1].ended.value(), 1s);
+  }
+}
+
+TEST(Walltime, Scenario22ALongTaskGoesElsewhereAndShortOnesStillGoThere) {
+  World world;
+  world.pool({.name = "ending", .max = 1, .walltime = 20min}).pool({.name = "slow", .boot = 17min, .max = 1});
+  world.policy("fixed:2");
+  world.job(
+      "first: {run: sleep 15m}, long: {after: first, run: sleep 10m, estimate: 10m}, "
+      "short: {after: first, each: {range: 1-3}, run: sleep 1m, estimate: 1m}");
+  world.finish();
+  ASSERT_EQ(world.runs_of("long[1]").size(), 1);
+  EXPECT_NE(world.runs_of("long[1]")[0].worker, WorkerId{1});
+  EXPECT_EQ(world.runs_of("short[3]").at(0).worker, WorkerId{1});
+  EXPECT_EQ(world.kills(), 0);
+}
+
+TEST(Walltime, Scenario22RunningTasksAreSignalledBeforeTheEnd) {
+  World world;
+  world.pool({.max = 1, .walltime = 20min}).policy("queue");
+  world.job("first: {run: sleep 15m}, second: {after: first, run: sleep 10m}").finish();
+  const World::Run cut_off = world.runs_of("second[1]").at(0);
+  EXPECT_LT(cut_off.signalled.value(), Time{20min - 29s});
+  EXPECT_GT(cut_off.signalled.value(), Time{20min - 31s});
+  EXPECT_THAT(world.decisions(), Contains(Field(&DecisionRecord::why, "w1 left: its walltime ended")));
+  EXPECT_EQ(world.status().state, JobState::kDone);
+}
+
+TEST_P(ShortLived, Scenario22AWorkerTooNearItsEndMakesWayForItsSuccessor) {
+  World world;
+  world.pool({.boot = 1min, .min = 1, .max = 1, .walltime = 30min}).policy(GetParam());
+  world.job("a: {each: {range: 1-2}, run: sleep 20m, estimate: 20m}").finish();
+  EXPECT_LT(world.runs().at(1).started, Time{22min + 5s});
+  EXPECT_EQ(world.launches(), 2);
+}
+
+TEST(Walltime, ThatNoTaskFitsInFailsItWithoutEndlessLaunches) {
+  World world;
+  world.pool({.max = 1, .walltime = 10min}).policy("queue").tasks(1, 1h).finish();
+  EXPECT_EQ(world.status().state, JobState::kFailed);
+  EXPECT_LT(world.launches(), 8);
+}
+
+TEST(Reclaiming, Scenario24AtEachStageOfDispatchWithAndWithoutNotice) {
+  for (const Duration notice : {Duration{}, Duration{3ms}, Duration{2min}}) {
+    for (Duration when = 9990ms; when < 10'080ms; when += 1ms) {
+      World world;
+      world.pool({.cpus = 2, .boot = 10s, .max = 1}).policy("queue");
+      world.job("a: {each: {range: 1-20}, run: sleep 4ms}, b: {after: a, run: sleep 5m}").run_for(when);
+      world.reclaim(WorkerId{1}, notice);
+      world.finish();
+      EXPECT_EQ(world.status().tasks(), (TaskCounts{.done = 21})) << when.count() << " " << notice.count();
+    }
+  }
+}
+
+TEST(Reclaiming, WithNoticeIsNeverHeldAgainstTheTask) {
+  World world;
+  world.pool({.max = 1}).policy("queue").tasks(1, 1h);
+  for (int round = 0; round < 10; ++round) {
+    world.run_for(5min);
+    world.reclaim(world.workers().at(0), 2min);
+  }
+  world.finish();
+  EXPECT_EQ(world.status().state, JobState::kDone);
+  EXPECT_THAT(world.warnings(), IsEmpty());
+  EXPECT_THAT(world.decisions(),
+              Contains(Field(&DecisionRecord::why, "w1 left: its machine was taken back")));
+}
+
+TEST(Reclaiming, Scenario24ATaskThatKeepsKillingItsWorkersFailsAndSaysSo) {
+  World world;
+  world.pool({.max = 1}).policy("queue").tasks(1, 1h).run_for(1min);
+  while (!world.workers().empty() && world.launches() < 10) {
+    world.kill_worker(world.workers().at(0));
+    world.run_for(1min);
+  }
+  world.finish();
+  EXPECT_EQ(world.launches(), 5);
+  EXPECT_EQ(world.status().state, JobState::kFailed);
+  EXPECT_THAT(to_text(world.recorded().back().outcome), HasSubstr("worker"));
+}
+
+}  // namespace
+}  // namespace limber::testing

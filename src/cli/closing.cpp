@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "cli/rounding.hpp"
 #include "cli/streams.hpp"
 #include "cli/wording.hpp"
 #include "formats/summary_json.hpp"
@@ -11,15 +12,6 @@
 
 namespace limber::cli {
 namespace {
-
-/// Up to two significant digits or whole cents, whichever is finer: what is printed must be enough.
-Money rounded_up(Money amount) {
-  std::int64_t unit = 10'000;
-  while (unit > 1 && amount.millionths < 10 * unit) {
-    unit /= 10;
-  }
-  return {(amount.millionths + unit - 1) / unit * unit};
-}
 
 std::string budget_advice(const Arguments& arguments, const JobStatus& status) {
   const std::string resume = arguments.advice("resume", status.id);
@@ -31,7 +23,7 @@ std::string budget_advice(const Arguments& arguments, const JobStatus& status) {
   }
   return fmt::format(
       "  finished work is kept; finishing would cost about {} more\n  to go on: {} --budget {}\n",
-      money_text(*status.cost_to_finish), resume, money_text(rounded_up(*status.budget_to_finish)));
+      money_text(*status.cost_to_finish), resume, money_text(shown_in_full(*status.budget_to_finish)));
 }
 
 /// Complains, unless the reader merely left early.

@@ -99,8 +99,9 @@ class Parser {
         return fail(fmt::format("{} is given twice", source), "give it once; several ::: multiply");
       }
     }
-    if (command->get_name() == "plan" || command->get_name() == "simulate") {
-      LIMBER_TRY(locate_workload());
+    if ((command->get_name() == "plan" || command->get_name() == "simulate") &&
+        !arguments_.settings.contains(setting::kJobFile)) {
+      return fail(fmt::format("`{}` needs a file", program()), fmt::format("as in `{} job.yaml`", program()));
     }
     return actions_.at(command->get_name())(arguments_);
   }
@@ -196,13 +197,6 @@ class Parser {
 
   std::string program() const {
     return app_.get_subcommands().empty() ? "limber" : "limber " + app_.get_subcommands().front()->get_name();
-  }
-
-  Result<> locate_workload() {
-    if (!arguments_.settings.contains(setting::kJobFile)) {
-      return fail(fmt::format("`{}` needs a file", program()), fmt::format("as in `{} job.yaml`", program()));
-    }
-    return note_folder(arguments_.settings);
   }
 
   Result<> refuse_leftovers() const {

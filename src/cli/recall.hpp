@@ -27,9 +27,4 @@ class Memory {
   bool has_warned_ = false;
 };
 
-inline std::shared_ptr<const Experience> recall_experience(const Arguments& arguments, const Job& job,
-                                                           const Site& site) {
-  return Memory(arguments).recall(job, site);
-}
-
 }  // namespace limber::cli

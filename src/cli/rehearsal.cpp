@@ -135,7 +135,7 @@ Result<std::shared_ptr<const Experience>> read_experience(const Arguments& argum
                                                           const RehearsalInput& input) {
   const Job& job = input.workload.job;
   if (!input.settings.contains(setting::kEarlier)) {
-    return job.graph ? nullptr : recall_experience(arguments, job, input.site);
+    return job.graph ? nullptr : Memory(arguments).recall(job, input.site);
   }
   auto earlier = formats::read_earlier_run(path_of(input.settings, setting::kEarlier), job, input.site);
   LIMBER_TRY(earlier);
@@ -166,11 +166,7 @@ const StepExperience& RehearsalInput::earlier(StepIndex step) const {
 
 Result<RehearsalInput> read_rehearsal(const Arguments& arguments) {
   RehearsalInput input{.settings = arguments.settings};
-  std::error_code error;
-  input.settings[setting::kFolder] = std::filesystem::current_path(error);
-  if (error) {
-    return fail("cannot find the current folder: " + error.message());
-  }
+  LIMBER_TRY(note_folder(input.settings));
   find_site(input.settings);
   auto site = read_rehearsal_site(input.settings);
   LIMBER_TRY(site);

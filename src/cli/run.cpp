@@ -71,17 +71,6 @@ Result<std::optional<StepIndex>> step_named(const Job& job, const std::string& n
   return fail(fmt::format(R"(--from: the job has no step "{}")", printable(name)), suggestion(name, names));
 }
 
-Result<> refuse_tracing_over_input(const std::string& trace, const store::Settings& settings) {
-  for (const char* key : {setting::kJobFile, setting::kSite, setting::kEachLine, setting::kCommands}) {
-    if (std::error_code ignored;
-        settings.contains(key) && fs::equivalent(trace, path_of(settings, key), ignored)) {
-      return fail(fmt::format("--trace: {} is one of the job's inputs", printable(trace)),
-                  "name another file");
-    }
-  }
-  return {};
-}
-
 Result<Prepared> prepare(const Arguments& arguments, store::Settings settings, Tenancy* resumed) {
   const JobId id = resumed != nullptr ? resumed->folder.id : JobId{};
   StoredItems stored;
@@ -110,8 +99,7 @@ Result<Prepared> prepare(const Arguments& arguments, store::Settings settings, T
   LIMBER_TRY(goal);
   note_file_goal(*resolved->job, settings);
   std::ranges::move(restore_pool_limits(resolved->site, settings), std::back_inserter(resolved->cautions));
-  LIMBER_TRY(refuse_tracing_over_input(arguments.trace, settings));
-  auto trace = TraceFile::open(arguments.trace, resumed != nullptr);
+  auto trace = TraceFile::open(arguments.trace, settings, resumed != nullptr);
   LIMBER_TRY(trace);
   return Prepared{.settings = std::move(settings),
                   .resolved = *std::move(resolved),

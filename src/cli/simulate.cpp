@@ -63,17 +63,6 @@ Result<> check_is_known(const RehearsalInput& input) {
   return {};
 }
 
-Result<TraceFile> open_simulated_trace(const std::string& path, const store::Settings& settings) {
-  for (const char* key : {setting::kJobFile, setting::kSite, setting::kEarlier}) {
-    if (std::error_code ignored;
-        settings.contains(key) && std::filesystem::equivalent(path, path_of(settings, key), ignored)) {
-      return fail(fmt::format("--trace: {} is one of the simulation's inputs", printable(path)),
-                  "name another file");
-    }
-  }
-  return TraceFile::open(path, false);
-}
-
 TextRow outcome_row(const JobStatus& status) {
   TextRow row{status.policy,
               std::string(state_text(status.state)),
@@ -129,7 +118,7 @@ Result<Exit> simulate(const Arguments& arguments) {
   auto input = read_rehearsal(arguments);
   LIMBER_TRY(input);
   LIMBER_TRY(check_is_known(*input));
-  auto trace = open_simulated_trace(arguments.trace, input->settings);
+  auto trace = TraceFile::open(arguments.trace, input->settings, false);
   LIMBER_TRY(trace);
   tell_notes(input->notes);
 

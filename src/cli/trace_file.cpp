@@ -9,7 +9,15 @@
 
 namespace limber::cli {
 
-Result<TraceFile> TraceFile::open(const std::string& path, bool append) {
+Result<TraceFile> TraceFile::open(const std::string& path, const store::Settings& settings, bool append) {
+  for (const char* key :
+       {setting::kJobFile, setting::kSite, setting::kEachLine, setting::kCommands, setting::kEarlier}) {
+    if (std::error_code ignored;
+        settings.contains(key) && std::filesystem::equivalent(path, path_of(settings, key), ignored)) {
+      return fail(fmt::format("--trace: {} is one of the job's inputs", printable(path)),
+                  "name another file");
+    }
+  }
   TraceFile trace;
   if (!path.empty()) {
     trace.path_ = path;

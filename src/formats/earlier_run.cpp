@@ -185,7 +185,7 @@ StepExperience matched(const std::map<int, StepExperience>& by_cpus, int cpus) {
   return evenly_sampled(all);
 }
 
-Result<EarlierRun> read_run(const std::filesystem::path& file, const Job& job, const Site& site) {
+Result<EarlierRun> read_any_record(const std::filesystem::path& file, const Job& job, const Site& site) {
   const auto format = format_of(file);
   LIMBER_TRY(format);
   // `--trace` takes any name, and nothing else here is without an ending of its own.
@@ -203,7 +203,7 @@ Result<EarlierRun> read_run(const std::filesystem::path& file, const Job& job, c
 }  // namespace
 
 Result<Experience> read_earlier_run(const std::filesystem::path& file, const Job& job, const Site& site) {
-  auto run = read_run(file, job, site);
+  auto run = read_any_record(file, job, site);
   LIMBER_TRY(run);
   Experience experience{.boots = std::move(run->boots)};
   bool shares_a_step = false;

@@ -27,7 +27,7 @@ namespace {
 /// "LMBH".
 constexpr std::int64_t kHistoryId = 0x4c4d4248;
 constexpr std::int64_t kHistoryVersion = 1;
-constexpr std::size_t kWord = 8;
+constexpr std::size_t kNumberSize = 8;
 constexpr std::int64_t kMostPools = 2'000;
 constexpr std::size_t kCommandsInDefinition = 20;
 
@@ -91,7 +91,7 @@ std::string definition_in_history(const Step& step) {
 }
 
 std::uint64_t word_at(const Blob& blob, std::size_t index) {
-  return number_in(std::string_view(blob.bytes).substr(index * kWord, kWord));
+  return number_in(std::string_view(blob.bytes).substr(index * kNumberSize, kNumberSize));
 }
 
 Duration duration_at(const Blob& blob, std::size_t index) {
@@ -110,7 +110,7 @@ StepExperience known_of(Database& database, const Step& step) {
   }
   const Blob& timings = rows.front().timings;
   StepExperience known{.tasks = rows.front().tasks};
-  for (std::size_t word = 0; word + 1 < timings.bytes.size() / kWord; word += 2) {
+  for (std::size_t word = 0; word + 1 < timings.bytes.size() / kNumberSize; word += 2) {
     known.timings.push_back({.item = word_at(timings, word), .length = duration_at(timings, word + 1)});
   }
   return known;
@@ -124,7 +124,7 @@ std::vector<Duration> known_of(Database& database, const Pool& pool) {
     return {};
   }
   std::vector<Duration> boots;
-  for (std::size_t word = 0; word < rows.front().boots.bytes.size() / kWord; ++word) {
+  for (std::size_t word = 0; word < rows.front().boots.bytes.size() / kNumberSize; ++word) {
     boots.push_back(duration_at(rows.front().boots, word));
   }
   return boots;
@@ -141,8 +141,8 @@ Blob merged_timings(std::vector<Timing> timings, const std::vector<Timing>& earl
   timings.resize(std::min(timings.size(), StepExperience::kMostTimings));
   Blob blob;
   for (const Timing& timing : timings) {
-    append_number(blob.bytes, timing.item, kWord);
-    append_number(blob.bytes, timing.length.count(), kWord);
+    append_number(blob.bytes, timing.item, kNumberSize);
+    append_number(blob.bytes, timing.length.count(), kNumberSize);
   }
   return blob;
 }
@@ -187,7 +187,7 @@ void add_boot_times(Database& database, const Site& site, const Experience& expe
     boots.insert(boots.end(), seen->second.begin(), seen->second.end());
     BootTimesRow row{.pool = pool.name, .provider = pool.provider, .stated = pool.boot, .updated = now};
     for (const Duration boot : std::span(boots).last(std::min(boots.size(), History::kMostBoots))) {
-      append_number(row.boots.bytes, boot.count(), kWord);
+      append_number(row.boots.bytes, boot.count(), kNumberSize);
     }
     database.put(row);
   }

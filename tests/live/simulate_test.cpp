@@ -151,7 +151,7 @@ TEST_F(Simulate, RefusesBadInputAndLeavesTheTraceAlone) {
     expect_refusal("simulate --json --trace trace " + arguments, pattern);
   }
   EXPECT_EQ(read("trace"), "kept");
-  expect_refusal("simulate diamond.json --trace ./diamond.json", "one of the simulation's inputs");
+  expect_refusal("simulate diamond.json --trace ./diamond.json", "one of the job's inputs");
 }
 
 TEST_F(Simulate, FailsWhenTheTraceCannotBeWritten) {

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import deadlines
 import live
 import peers
 import queued
@@ -28,6 +29,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "text": live.text,
     "queue": queued.queue,
     "engine": engine,
+    "deadlines": deadlines.deadlines,
     "simulate": simulated.simulate,
     "fidelity": simulated.fidelity,
     "peers": peers.peers,

@@ -2,7 +2,6 @@
 import math
 import random
 from collections.abc import Callable, Iterable
-from graphlib import TopologicalSorter
 from typing import Any
 
 
@@ -29,20 +28,9 @@ class Workflow:
     def many(self, least: int, most: int) -> range:
         return range(self.random.randint(least, most))
 
-    def critical_path(self) -> float:
-        ends: dict[str, float] = {}
-        for task in TopologicalSorter(self.parents).static_order():
-            ends[task] = self.seconds[task] + max((ends[parent] for parent in self.parents[task]), default=0)
-        return max(ends.values())
-
-    def record(self, noise: float = 0) -> dict[str, Any]:
-        """With `noise`, another run of it, in which each task's time is off by about that share."""
-        chance = random.Random(1)
+    def record(self) -> dict[str, Any]:
         tasks = [{"id": task, "name": task, "parents": parents} for task, parents in self.parents.items()]
-        times = [
-            {"id": task, "runtimeInSeconds": round(seconds * chance.lognormvariate(0, noise), 3)}
-            for task, seconds in self.seconds.items()
-        ]
+        times = [{"id": task, "runtimeInSeconds": seconds} for task, seconds in self.seconds.items()]
         workflow = {"specification": {"tasks": tasks}, "execution": {"tasks": times}}
         return {"name": "generated", "schemaVersion": "1.5", "workflow": workflow}
 
@@ -99,12 +87,11 @@ def layers(flow: Workflow) -> None:
 SHAPES: list[Callable[[Workflow], None]] = [scatter, pipelines, hourglass, fans, ensemble, layers]
 
 
-def generate(each: int, seed: int = 1) -> dict[str, Workflow]:
-    """So many of every shape, by name."""
-    flows = {}
+def generate(each: int, seed: int) -> list[Workflow]:
+    """So many of every shape."""
+    flows = []
     for shape in SHAPES:
         for number in range(1, each + 1):
-            name = f"{shape.__name__}-{number}"
-            flows[name] = Workflow(f"{name} {seed}")
-            shape(flows[name])
+            flows.append(Workflow(f"{shape.__name__}-{number} {seed}"))
+            shape(flows[-1])
     return flows

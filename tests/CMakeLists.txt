@@ -17,6 +17,7 @@ function(limber_tests name)
 endfunction()
 
 limber_tests(model limber_model rapidcheck)
+limber_tests(estimate limber_estimate)
 limber_tests(pilot limber_pilot)
 limber_tests(formats limber_formats)
 limber_tests(store limber_store SQLite::SQLite3)

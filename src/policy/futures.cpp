@@ -17,9 +17,18 @@ using estimate::normal_quantile;
 /// How far an unseen step may be from the middle guess: the deviation of the logarithm.
 constexpr double kUnseenDoubt = 1.5;
 /// Whoever sets a deadline thinks it can be met. So with all the workers there could be, the job is taken to
-/// need between these shares of the time that is allowed after a boot, evenly in the logarithm.
+/// need between these shares of the time that is allowed, a boot included, evenly in the logarithm.
 constexpr double kMostShare = 0.75;
-constexpr double kLeastShare = 0.07;
+constexpr double kLeastShare = 0.1;
+/// Where a boot takes more than the least share: the smallest job over the largest.
+constexpr double kSmallestJob = 0.015;
+/// Unseen steps may always add this much to what the others need.
+constexpr double kBeyondKnown = 1.15;
+/// The deadline says as much about an unseen step as this many steps that have been seen.
+constexpr double kDeadlineInSteps = 2;
+/// The correlation of one step's error with that of the whole job.
+constexpr double kCommonDoubt = 0.5;
+constexpr double kDoubtful = 0.17;
 
 enum class Use : std::uint64_t { kStep, kTask, kJob, kAge, kShare, kBoot, kLoad };
 
@@ -127,21 +136,22 @@ class Drawing {
   void draw_levels() {
     const double guess = guessed_level(work_, scene_.quickest_boot);
     // What slows one step, such as a busy file system, tends to slow the others.
-    const double shared = dice_.normal(Use::kJob);
+    const double shared = kCommonDoubt * dice_.normal(Use::kJob);
+    const double own_share = std::sqrt(1 - kCommonDoubt * kCommonDoubt);
     for (std::uint32_t index = 0; index < work_.steps.size(); ++index) {
       const Work::Step& step = work_.steps[index];
       const double own = dice_.normal(Use::kStep, key_of(index));
       if (step.belief) {
         const double doubt =
             step.is_counted ? step.belief->doubt : std::hypot(step.belief->doubt, estimate::kUsualSpread);
-        levels_.push_back({.fixed = LogNormal{step.belief->level, doubt}.at(0.5 * shared + 0.866 * own)});
+        levels_.push_back({.fixed = LogNormal{step.belief->level, doubt}.at(shared + own_share * own)});
       } else {
         // A task that has run for a while is as likely as not to run that long again.
         const double again = step.oldest_age * std::exp(dice_.normal(Use::kAge, key_of(index)));
         levels_.push_back({step.oldest_age, again + guess * std::exp(kUnseenDoubt * own)});
         has_unseen_ = true;
       }
-      future_.steps.push_back({.spread = step.belief ? step.belief->spread : 0.4});
+      future_.steps.push_back({.spread = step.belief ? step.belief->spread : estimate::kUsualSpread});
     }
   }
 
@@ -246,13 +256,14 @@ class Drawing {
       return 1;
     }
     const double known = best_case(0).fixed;
-    const double most = kMostShare * aim.allowed - scene_.quickest_boot * 1.0;
-    const double ceiling = std::max({most, 1.15 * known, (aim.allowed - scene_.quickest_boot) / 4});
-    const double floor = std::max(ceiling * kLeastShare / kMostShare, known);
+    const double boot = scene_.quickest_boot;
+    const double ceiling =
+        std::max({kMostShare * aim.allowed - boot, kBeyondKnown * known, (aim.allowed - boot) / 4});
+    const double floor = std::max({kLeastShare * aim.allowed - boot, kSmallestJob * ceiling, known});
     const double share = dice_.share(Use::kShare);
     // The more steps are seen, the more it is they that say what the others are like.
     const auto seen = static_cast<double>(work_.seen_levels.size());
-    const double by_deadline = 2.0 / (2.0 + seen);
+    const double by_deadline = kDeadlineInSteps / (kDeadlineInSteps + seen);
     if (share < by_deadline) {
       return scale_for(floor * std::pow(ceiling / floor, share / by_deadline));
     }
@@ -277,7 +288,7 @@ double Future::chance(std::uint32_t step, std::int64_t turn, std::int64_t tasks)
 }
 
 bool is_doubtful(const Work::Step& step) {
-  return !step.belief || !step.is_counted || step.belief->doubt > 0.17;
+  return !step.belief || !step.is_counted || step.belief->doubt > kDoubtful;
 }
 
 std::vector<Future> draw_futures(const Scene& scene, int count) {

@@ -15,10 +15,8 @@ std::size_t place_of(Tier tier) {
   return static_cast<std::size_t>(tier);
 }
 
-/// How long it takes, after an opening, until a later look-ahead can do better.
-double next_chance(double boot) {
-  return boot * 0.5;
-}
+/// In boot times: how long it takes, after an opening, until a later look-ahead can do better.
+constexpr double kNextChance = 0.5;
 
 }  // namespace
 
@@ -55,7 +53,7 @@ void ImaginedFleet::add_crews() {
     } else if (!crew.is_busy && course_.is_eager) {
       unit.kept_to = kForever;
     } else if (!crew.is_busy && course_.opening && course_.opening->keeps[index]) {
-      unit.kept_to = unit.ready + next_chance(source.boot);
+      unit.kept_to = unit.ready + kNextChance * source.boot;
     } else if (!crew.is_busy && course_.opening && !crew.is_held) {
       unit.is_surplus = true;
       unit.ends_at = std::min(unit.ends_at, unit.paid_to);
@@ -72,7 +70,7 @@ void ImaginedFleet::add_opening() {
     while (count > 0) {
       const int workers = std::clamp(workers_ / Scene::kGrain, 1, count);
       Unit& unit = units_[add(kind, workers, earliest_request(kind, {.foreseen_at = -kForever}))];
-      unit.kept_to = course_.is_eager ? kForever : unit.ready + next_chance(future_.boots[pool]);
+      unit.kept_to = course_.is_eager ? kForever : unit.ready + kNextChance * future_.boots[pool];
       count -= workers;
     }
   };
@@ -265,7 +263,7 @@ double ImaginedFleet::earliest_request(std::uint32_t kind, const Wish& wish) con
   const int periods = source.launches > 0 ? launched_[pool] / source.launches : 0;
   const bool is_after_opening = course_.opening && wish.foreseen_at >= 0;
   return std::max(
-      {periods * source.period, wish.foreseen_at, is_after_opening ? next_chance(source.boot) : 0});
+      {periods * source.period, wish.foreseen_at, is_after_opening ? kNextChance * source.boot : 0});
 }
 
 std::array<double, 5> ImaginedFleet::rank(std::uint32_t index, const Wish& wish) const {

@@ -66,7 +66,7 @@ Time LookAhead::at(double seconds) const {
 Trial LookAhead::choose(Planner& planner) {
   const std::size_t seen_steps = scene_.work.seen_levels.size();
   if (brief_.followed && brief_.basis && brief_.basis->seen_steps == seen_steps) {
-    const double kSurprise = 0.03;
+    constexpr double kSurprise = 0.03;
     if (Trial trial = planner.attempt(*brief_.followed);
         std::abs(trial.loss - brief_.basis->loss) < kSurprise) {
       plan_.basis = *brief_.basis;
@@ -100,9 +100,9 @@ void LookAhead::order_workers(Planner& planner, const Trial& trial, const Trial&
 
 void LookAhead::part_with_workers(const Trial& trial, const Trial& committed) {
   // A gap of unknown length is waited out for a boot time: whichever way it turns out, that wastes no more.
-  const bool is_blind = 1.0 > 0 && std::ranges::any_of(scene_.loads, [this](const Scene::Load& load) {
-                          return !scene_.work.steps[scene_.work.batches[load.batch].step].belief;
-                        });
+  const bool is_blind = std::ranges::any_of(scene_.loads, [this](const Scene::Load& load) {
+    return !scene_.work.steps[scene_.work.batches[load.batch].step].belief;
+  });
   double wanted_later = !is_blind ? 0 : median_over(trial, [](const std::vector<Tenure>& tenures) {
     return std::accumulate(tenures.begin(), tenures.end(), 0.0, [](double sum, const Tenure& tenure) {
       return sum + (tenure.crew ? 0 : tenure.workers);

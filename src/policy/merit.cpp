@@ -18,7 +18,8 @@ constexpr double kLeastSeconds = 0.1;
 
 }  // namespace
 
-Merit::Merit(const Scene& scene, double work_seconds) : aim_(scene.aim) {
+Merit::Merit(const Scene& scene, double work_seconds)
+    : aim_(scene.aim), first_boot_(scene.loads.empty() ? scene.quickest_boot : 0) {
   double cheapest = kForever;
   for (const Scene::Kind& kind : scene.kinds) {
     cheapest = kind.tier == Scene::Tier::kPaid ? std::min(cheapest, kind.price / kind.size.cpus / kind.speed)
@@ -45,7 +46,7 @@ double Merit::cost_of(const Forecast& forecast) const {
 
 double Merit::lateness_loss(double time) const {
   const double left = aim_.deadline.value_or(0);
-  const double margin = kMargin * std::max(left, aim_.allowed / 10);
+  const double margin = kMargin * std::max(left - first_boot_, aim_.allowed / 10);
   const double missed = 1 / (1 + std::exp(std::min((left - margin - time) / (margin / 3), 50.0)));
   const double how_late = std::log1p(std::max(0.0, time - left) / aim_.allowed);
   return miss_ * (missed + how_late * (aim_.prefer == Prefer::kPerformance ? 1 : kSlight));

@@ -20,6 +20,8 @@ class Merit {
   double lateness_loss(double time) const;
 
   Scene::Aim aim_;
+  /// Time in which no task runs needs no margin for its tasks.
+  double first_boot_ = 0;
   /// What a second of a free worker counts for, and what is added to every cost.
   double free_worth_ = 1;
   double base_cost_ = 0;

@@ -13,10 +13,18 @@ namespace {
 
 /// In loss: what a change of course must gain.
 constexpr double kLeastGain = 0.002;
+constexpr double kLeastGainOfEagerness = 0.02;
+/// No size is tried below one that is this much worse than the best.
+constexpr double kHopeless = 3;
+/// In boot times.
+constexpr double kPatience = 0.5;
+/// In boot times: a launch is made this much early, so that one look-ahead serves several.
+constexpr double kLead = 0.05;
+constexpr double kFutures = 32;
 
 int futures_for(const Scene& scene) {
   const std::size_t size = scene.work.batches.size() + scene.loads.size();
-  return size > 2'000 || scene.held_workers() > 8 * Scene::kGrain ? 16 : static_cast<int>(32.0);
+  return size > 2'000 || scene.held_workers() > 8 * Scene::kGrain ? 16 : static_cast<int>(kFutures);
 }
 
 double work_seconds_in(const std::vector<Future>& futures) {
@@ -105,7 +113,7 @@ Trial Planner::search_sizes(Course course, int most) {
     try_size(from + span);
     for (int step = 1 << 20; step > 0; step /= 2) {
       if (step < span && (tried.lower_bound(from + step) == tried.end() ||
-                          tried.lower_bound(from + step)->second < best.loss + 3.0)) {
+                          tried.lower_bound(from + step)->second < best.loss + kHopeless)) {
         try_size(from + step);
       }
     }
@@ -135,8 +143,8 @@ std::vector<Course> Planner::variations(const Course& course) const {
   if (differ([this](const Scene::Kind& kind) { return scene_.sources[kind.pool].boot; })) {
     courses.emplace_back(course).taste = Course::Taste::kSoonest;
   }
-  if (scene_.quickest_boot > 0 && 0.5 > 0) {
-    courses.emplace_back(course).patience = 0.5;
+  if (scene_.quickest_boot > 0) {
+    courses.emplace_back(course).patience = kPatience;
   }
   return courses;
 }
@@ -151,7 +159,7 @@ Trial Planner::search(int most, const std::optional<Course>& followed) {
       scene_.quickest_boot > 0) {
     keep_better(best,
                 search_sizes({.taste = best.course.taste, .is_eager = true}, std::min(most, best.peak())),
-                0.02);
+                kLeastGainOfEagerness);
   }
   if (followed && followed->size <= most) {
     keep_better(best, attempt(*followed), -kLeastGain);
@@ -172,8 +180,7 @@ Trial Planner::fastest() {
 
 Course::Opening Planner::opening_in(const Forecast& forecast, const Course& course) const {
   Course::Opening opening{std::vector<int>(scene_.kinds.size()), std::vector<bool>(scene_.crews.size())};
-  // A launch is made this much early, so that one look-ahead serves several.
-  const double lead = scene_.quickest_boot * 0.05 + estimate::kShortestSeconds;
+  const double lead = scene_.quickest_boot * kLead + estimate::kShortestSeconds;
   for (const Tenure& tenure : forecast.tenures) {
     if (tenure.crew) {
       opening.keeps[*tenure.crew] = !tenure.is_surplus && (tenure.first_batch || course.is_eager) &&
@@ -196,7 +203,7 @@ Trial Planner::commit(const Trial& trial) {
     openings.emplace_back(workers, std::move(opening));
   }
   std::ranges::stable_sort(openings, {}, [](const auto& opening) { return opening.first; });
-  const std::size_t middle = static_cast<std::size_t>(static_cast<double>(openings.size()) * 0.5);
+  const std::size_t middle = openings.size() / 2;
   Course course = trial.course;
   course.opening = openings[middle].second;
   if (openings[middle].first == openings.back().first) {

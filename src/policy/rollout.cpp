@@ -8,6 +8,16 @@
 #include "policy/imagined_fleet.hpp"
 
 namespace limber::policy {
+namespace {
+
+/// A task's age gives its length away before it ends: after this share of it, and no sooner than this share
+/// of its age from now.
+constexpr double kTellingShare = 0.6;
+constexpr double kTellingAge = 0.5;
+/// The share of the time left in which added workers are kept busy.
+constexpr double kUsableWindow = 0.75;
+
+}  // namespace
 
 class Rollout::Play {
  public:
@@ -102,10 +112,10 @@ class Rollout::Play {
     events_.push(event);
     if (const std::uint32_t step = work_.batches[event.batch].step;
         adapts_ && !std::exchange(steps_[step].is_watched, true)) {
-      // A task's age gives it away before it ends.
       const double length =
           (event.at - now_) * static_cast<double>(event.lanes) / static_cast<double>(event.tasks) + age;
-      const double shows_at = std::max(now_ - age + length * 0.6, std::min(event.at, age * 0.5));
+      const double shows_at =
+          std::max(now_ - age + length * kTellingShare, std::min(event.at, age * kTellingAge));
       events_.push({.at = shows_at, .batch = event.batch});
     }
   }
@@ -239,7 +249,8 @@ class Rollout::Play {
       if (steps_[step].is_known && steps_[step].work > 0) {
         work += steps_[step].work;
         const double window = scene_.aim.deadline.value_or(0) - future_.steps[step].chain - now_ - boot;
-        cpus = std::max(cpus, work / (std::max(window, 0.0) * 0.75 + future_.steps[step].length / 2));
+        cpus =
+            std::max(cpus, work / (std::max(window, 0.0) * kUsableWindow + future_.steps[step].length / 2));
       }
     }
     rollout_.effort_ += std::ssize(steps_) / 16;

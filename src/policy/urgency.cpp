@@ -103,7 +103,7 @@ std::vector<double> urgencies(const Work& work, double boot) {
       chains[index] = std::max(chains[index], chains[parent] + estimate::kShortestSeconds);
     }
   }
-  if (!chains.empty() && 1.0 > 0) {
+  if (!chains.empty()) {
     send_scouts(work, chains);
   }
   return chains;

@@ -1,24 +1,77 @@
 """`limber simulate`: how fast it is, and how near it comes to a live run."""
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from random import Random
 from statistics import median
 from typing import Any
 
 from harness import Bench, Usage, require
 
 TASKS, WORKERS = 1_000_000, 10_000
-MOST_SECONDS = {"queue": 10, "auto": 60}
+# For the whole pool, at a minute a task.
+BUSY_SECONDS = TASKS * 60 // WORKERS
 ROUNDS = 3
 
 
-def rehearse(bench: Bench, policy: str, tasks: int, workers: int) -> Usage:
-    """Half of the tasks follow the other half one by one, and the deadline needs most of the pool."""
+def write_job(folder: Path, tasks: int) -> str:
+    """Half of the tasks follow the other half one by one."""
     steps = {
         "dock": {"each": {"range": f"1-{tasks // 2}"}, "run": "dock {}", "estimate": "100s"},
         "score": {"after_each": "dock", "run": "score {}", "estimate": "20s"},
     }
+    (folder / "job.yaml").write_text(json.dumps({"steps": steps}))
+    return "job.yaml"
+
+
+def write_record(folder: Path, tasks: int) -> str:
+    """The same job in WfFormat. It is streamed, since a child's peak memory starts at its parent's."""
+    random = Random(1)
+
+    def pairs(entry: Callable[[str, int], object]) -> Iterator[str]:
+        for number in range(tasks // 2):
+            yield f"{',' if number else ''}{json.dumps(entry('dock', number))},{json.dumps(entry('score', number))}\n"
+
+    def task(step: str, number: int) -> object:
+        return {"id": f"{step}{number}", "name": step, "parents": [f"dock{number}"] if step == "score" else []}
+
+    def run(step: str, number: int) -> object:
+        seconds = (100 if step == "dock" else 20) * random.uniform(0.5, 1.5)
+        return {"id": f"{step}{number}", "runtimeInSeconds": round(seconds, 3)}
+
+    with (folder / "record.json").open("w") as file:
+        file.write('{"schemaVersion": "1.5", "workflow": {"specification": {"tasks": [')
+        file.writelines(pairs(task))
+        file.write(']}, "execution": {"tasks": [')
+        file.writelines(pairs(run))
+        file.write("]}}}")
+    return "record.json"
+
+
+def write_log(folder: Path, tasks: int) -> str:
+    """As much work in a batch log, arriving a little faster than the pool can do it."""
+    random = Random(1)
+    with (folder / "log.swf").open("w") as file:
+        for number in range(tasks):
+            submitted = number * (BUSY_SECONDS - 600) // tasks
+            file.write(f"{number + 1} {submitted} -1 {random.randint(30, 90)} 1{' -1' * 13}\n")
+    return "log.swf"
+
+
+WORKLOADS = {"job file": write_job, "record": write_record, "log": write_log}
+# Each with its limit in seconds. The deadline needs most of the pool.
+SETTINGS = {
+    "queue": (["--policy", "queue"], 10),
+    "auto": ([], 60),
+    "auto, deadline": (["--deadline", f"{BUSY_SECONDS + 600}s"], 60),
+}
+
+
+def rehearse(bench: Bench, workload: str, tasks: int, options: list[str]) -> Usage:
+    workers = tasks * WORKERS // TASKS
     pool = {"provider": "simulated", "cpus": 1, "price": 0.05, "boot": "60s", "max": workers}
-    bench.write_yaml("job.yaml", {"deadline": f"{tasks * 60 // workers + 600}s", "steps": steps})
     bench.write_yaml("site.yaml", {"pools": {"cloud": pool}})
-    summary, usage = bench.measured("simulate", "job.yaml", "--site", "site.yaml", "--policy", policy)
+    summary, usage = bench.measured("simulate", workload, "--site", "site.yaml", *options)
     require(summary["tasks"]["done"] == tasks, f"not all tasks were done: {summary}")
     require(summary["peak_workers"] >= 0.9 * workers, f"too few workers were used: {summary}")
     return usage
@@ -27,12 +80,18 @@ def rehearse(bench: Bench, policy: str, tasks: int, workers: int) -> Usage:
 def simulate(bench: Bench) -> None:
     """A million tasks on 10,000 simulated workers, and a tenth of both."""
     bench.kind = "simulated"
-    for policy, most_seconds in MOST_SECONDS.items():
-        tenth = median(rehearse(bench, policy, TASKS // 10, WORKERS // 10).seconds for _ in range(ROUNDS))
-        whole = rehearse(bench, policy, TASKS, WORKERS)
-        bench.at_most(f"{policy}: seconds to simulate", whole.seconds, most_seconds)
-        bench.at_most(f"{policy}: peak memory, MiB", whole.peak_bytes / 2**20, 1024)
-        bench.at_most(f"{policy}: time a task, over that at a tenth of the size", whole.seconds / tenth / 10, 2)
+    for kind, write in WORKLOADS.items():
+        workload = write(bench.folder, TASKS // 10)
+        tenths = {
+            name: median(rehearse(bench, workload, TASKS // 10, options).seconds for _ in range(ROUNDS))
+            for name, (options, _) in SETTINGS.items()
+        }
+        workload = write(bench.folder, TASKS)
+        for name, (options, most_seconds) in SETTINGS.items():
+            whole = rehearse(bench, workload, TASKS, options)
+            bench.at_most(f"{kind}, {name}: seconds", whole.seconds, most_seconds)
+            bench.at_most(f"{kind}, {name}: peak MiB", whole.peak_bytes / 2**20, 1024)
+            bench.at_most(f"{kind}, {name}: time a task, over a tenth's", whole.seconds / tenths[name] / 10, 2)
 
 
 def sleeping(seconds: float, **keys: object) -> dict[str, object]:

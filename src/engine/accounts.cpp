@@ -40,6 +40,12 @@ Accounts::Stake stake_in(const fleet::Worker& worker, const scheduling::Schedule
   return stake;
 }
 
+Money cost_of_lingering(const fleet::Worker& worker, Time now) {
+  Bill charged;
+  fleet::Ledger::charge(charged, worker.record, worker.record.ended.value());
+  return {fleet::Ledger::cost(worker.record, worker.lingers_until, now).millionths - charged.cost.millionths};
+}
+
 }  // namespace
 
 Duration lease_reserve(Duration lease) {
@@ -79,7 +85,12 @@ Accounts::Accounts(const fleet::Fleet& fleet, const scheduling::Scheduler& sched
     : now_(now), settled_(fleet.settled_cost(job)) {
   std::int64_t cpus = 0;
   for (const auto& [id, worker] : fleet.workers()) {
-    if (worker.record.job == job && worker.is_paid() && worker.meter != fleet::Worker::Meter::kStopped) {
+    if (worker.record.job != job || !worker.is_paid()) {
+      continue;
+    }
+    if (worker.may_linger()) {
+      in_doubt_ += cost_of_lingering(worker, now);
+    } else if (worker.meter != fleet::Worker::Meter::kStopped) {
       stakes_.push_back(stake_in(worker, scheduler, now));
       staying_ += worker.is_active() ? 1 : 0;
       cpus += worker.is_active() ? worker.record.type.size.cpus : 0;

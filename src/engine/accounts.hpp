@@ -57,7 +57,9 @@ class Accounts {
   /// The bill, if every worker stayed for `ahead` and then the coordinator died. The budget holds this.
   Money reserved(Duration ahead) const;
   Money reserved(const Stake& stake, Duration ahead) const;
-  /// The same, if running tasks are finished as well, and those that are leaving go when they have.
+  /// Beyond that, should the terminations that are not yet confirmed be refused.
+  Money in_doubt() const { return in_doubt_; }
+  /// As reserved(), if running tasks are finished as well, and those that are leaving go when they have.
   Money planned(Duration ahead) const;
   Money planned(const Stake& stake, Duration ahead) const;
 
@@ -67,6 +69,7 @@ class Accounts {
 
   Time now_;
   Money settled_;
+  Money in_doubt_;
   std::vector<Stake> stakes_;
   int staying_ = 0;
   int cpus_each_ = 1;

@@ -76,7 +76,8 @@ void Engine::on(const event::MachinesListed& listed) {
 }
 
 void Engine::on(const event::TerminationFailed& failed) {
-  fleet_.on_termination_failed(failed);
+  fleet_.on_termination_failed(failed, effects_);
+  note(Pacer::News::kRoutine);
 }
 
 void Engine::note(Pacer::News news) {

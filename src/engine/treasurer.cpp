@@ -97,7 +97,8 @@ Treasurer::Purse::Purse(const Treasurer& treasurer, JobId job, int wanted, Time 
       budget_(treasurer.scheduler_.workflows().at(job).goal().budget.value()),
       accounts_(treasurer.fleet_, treasurer.scheduler_, job, now),
       backlog_(backlog_of(treasurer.scheduler_.workflows().at(job), treasurer.site_)),
-      wanted_(wanted) {}
+      wanted_(wanted),
+      taken_(accounts_.in_doubt()) {}
 
 bool Treasurer::Purse::take(PoolIndex pool, const MachineType& type) {
   const Duration usual = look_ahead(backlog_, accounts_.staying() + wanted_, type.size.cpus);

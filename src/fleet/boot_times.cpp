@@ -12,7 +12,7 @@ constexpr std::ptrdiff_t kBootsRecalled = 16;
 /// So many recalled boots are dropped for each one that is seen.
 constexpr std::ptrdiff_t kDisplacedByEach = 4;
 /// A stated time is trusted to within this part of it.
-constexpr int kDoubtsInStated = 5;
+constexpr int kDoubtsInStated = 20;
 
 }  // namespace
 

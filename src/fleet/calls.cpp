@@ -26,8 +26,9 @@ std::optional<WorkerId> Fleet::on_hello(LinkId link, const report::Hello& hello,
     worker = &admit_manual(hello, *payer, now, effects);
   }
   if (worker == nullptr || worker->phase == Phase::kEnded) {
-    if (worker != nullptr && worker->meter != Worker::Meter::kStopped) {
+    if (worker != nullptr) {
       worker->lapses_at = std::min(worker->lapses_at, now);
+      worker->lingers_until = std::min(worker->lingers_until, now);
     }
     effects.at_once.emplace_back(effect::Send{link, order::Dismiss{"the coordinator has no use for it"}});
     return std::nullopt;

@@ -74,8 +74,9 @@ void Fleet::check_deadlines(Time now, Effects& effects) {
 void Fleet::give_up_on(Worker& worker, Time now, Effects& effects) {
   if (worker.phase == Phase::kEnded) {
     warn_of_survivor(worker.pool, worker.record.provider_id, effects);
-    // If it could never be named, it may live out its lease.
+    // If it could not be named or terminated, it may live out its lease.
     stop_meter(worker, worker.lapses_at == kNever ? now : worker.lapses_at);
+    effects.records.emplace_back(worker.record);
     erase(worker);
   } else if (worker.phase == Phase::kBooting) {
     give_up_on_boot(worker, now, effects);

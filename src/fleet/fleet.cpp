@@ -38,6 +38,10 @@ Fleet::Fleet(const Site& site, const Inheritance& inheritance, Time now, Effects
   pools_.push_back({.gate = LaunchGate(std::nullopt, 1), .boots = BootTimes()});
   for (const WorkerRecord& record : inheritance.workers) {
     last_id_ = std::max(last_id_, number(record.id));
+    if (const auto pool = std::ranges::find(site_.pools, record.pool, &Pool::name);
+        pool != site_.pools.end()) {
+      pools_[pool - site_.pools.begin()].gate.count_launch(std::min(record.requested, now));
+    }
     if (!record.gone) {
       inherit(record, now, effects);
     }
@@ -187,13 +191,17 @@ void Fleet::end(Worker& worker, bool released, const std::string& why, Time now,
   record.ended = std::min(now, worker.lapses_at);
   record.why_ended = why;
   set_phase(worker, Phase::kEnded);
+  const Time lease_ends = std::max(now, record.ready.value_or(worker.up_by)) + record.lease + kLeaseSlack;
+  if (!worker.link || !released) {
+    worker.lingers_until = std::min({lease_ends, worker.lapses_at, record.ready ? worker.deadline : kNever});
+  }
   worker.ultimatum = kNever;
   set_deadline(worker, now + kTerminationPatience);
   if (Ledger::is_final(record)) {
     stop_meter(worker, now);
   } else {
     // A machine that cannot be named cannot be terminated, so it is paid for until it can, or ends itself.
-    worker.lapses_at = std::min(worker.lapses_at, std::max(now, worker.up_by) + record.lease + kLeaseSlack);
+    worker.lapses_at = std::min(worker.lapses_at, lease_ends);
   }
 
   effects.records.emplace_back(record);
@@ -265,6 +273,16 @@ void Fleet::stop_meter(Worker& worker, Time now) {
     ++revision_;
   }
   ledger_.on_ended(record);
+}
+
+void Fleet::restart_meter(Worker& worker, Effects& effects) {
+  ledger_.on_reopened(worker.record);
+  worker.meter = Meter::kRunning;
+  worker.lapses_at = std::exchange(worker.lingers_until, Time::min());
+  // A later coordinator must not take its bill to be closed either.
+  worker.record.ended.reset();
+  effects.records.emplace_back(worker.record);
+  ++revision_;
 }
 
 void Fleet::announce(const Worker& worker, int change, const std::string& why, bool is_mishap, Time now) {

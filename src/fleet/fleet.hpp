@@ -129,7 +129,7 @@ class Fleet {
 
   void on_launched(const event::Launched& launched, Time now, Effects& effects);
   void on_listed(const event::MachinesListed& listed, Time now, Effects& effects);
-  void on_termination_failed(const event::TerminationFailed& failed);
+  void on_termination_failed(const event::TerminationFailed& failed, Effects& effects);
 
   /// The coordinator answered nobody from `since` until now.
   void on_absence(Time since, Time now);
@@ -150,6 +150,7 @@ class Fleet {
   void erase(Worker& worker);
   void start_meter(Worker& worker, Time now);
   void stop_meter(Worker& worker, Time now);
+  void restart_meter(Worker& worker, Effects& effects);
   void announce(const Worker& worker, int change, const std::string& why, bool is_mishap, Time now);
   void warn_once(PoolIndex pool, const std::string& text, Effects& effects);
   void fail_launch(PoolIndex pool, const std::string& why, Time now, Effects& effects);

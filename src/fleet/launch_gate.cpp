@@ -48,10 +48,14 @@ Time LaunchGate::opens_at(Time now) const {
 void LaunchGate::on_launch(std::size_t type, Time now) {
   ceiling_.on_launch(now);
   capacity_[type].on_launch(now);
+  count_launch(now);
+}
+
+void LaunchGate::count_launch(Time when) {
   if (!rate_) {
     return;
   }
-  launches_.push_back(now);
+  launches_.insert(std::ranges::upper_bound(launches_, when), when);
   if (std::ssize(launches_) > rate_->launches) {
     launches_.pop_front();
   }

@@ -27,6 +27,8 @@ class LaunchGate {
   Time opens_at(Time now) const;
 
   void on_launch(std::size_t type, Time now);
+  /// Against the rate only, as for a launch of an earlier coordinator.
+  void count_launch(Time when);
   void on_accepted(std::size_t type);
   void on_refused(std::size_t type, const launch::Refused& refusal, Time now);
   /// The launch came to nothing.

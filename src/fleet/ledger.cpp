@@ -46,6 +46,15 @@ void Ledger::on_ended(const WorkerRecord& worker) {
   charge(account.bill, worker, worker.ended.value());
 }
 
+void Ledger::on_reopened(const WorkerRecord& worker) {
+  Bill charged;
+  charge(charged, worker, worker.ended.value());
+  Account& account = accounts_[worker.job];
+  ++account.workers;
+  account.bill.worker_time -= charged.worker_time;
+  account.bill.cost.millionths -= charged.cost.millionths;
+}
+
 Bill Ledger::settled(JobId job) const {
   const auto found = accounts_.find(job);
   return found == accounts_.end() ? Bill{} : found->second.bill;

@@ -17,6 +17,8 @@ class Ledger {
   /// Its launch was not refused.
   void on_confirmed(const WorkerRecord& worker);
   void on_ended(const WorkerRecord& worker);
+  /// Undoes on_ended().
+  void on_reopened(const WorkerRecord& worker);
 
   /// Without the time of workers that have not ended; add each with charge().
   Bill settled(JobId job) const;

@@ -104,8 +104,13 @@ void Fleet::on_listed(const event::MachinesListed& listed, Time now, Effects& ef
   pool.list_pause = std::min(2 * pool.list_pause, site_.pools[listed.pool].traits.list_every);
 }
 
-void Fleet::on_termination_failed(const event::TerminationFailed& failed) {
+void Fleet::on_termination_failed(const event::TerminationFailed& failed, Effects& effects) {
   pools_[failed.pool].termination_problem = failed.why;
+  for (auto& [id, worker] : workers_) {
+    if (worker.pool == failed.pool && worker.may_linger()) {
+      restart_meter(worker, effects);
+    }
+  }
 }
 
 void Fleet::look_soon(PoolIndex pool, Time now) {

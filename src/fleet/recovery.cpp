@@ -28,7 +28,7 @@ void Fleet::on_absence(Time since, Time now) {
     const Time expected_up = record.requested + pools_[worker.pool].boot;
     // Where money is at stake, the doubt is counted against the budget.
     const Time up = record.ready.value_or(worker.is_paid() ? worker.up_by : expected_up);
-    const Time lapse = std::max(since, up) + lease;
+    const Time lapse = std::max(std::min(since, record.ended.value_or(since)), up) + lease;
     if (lapse <= now || worker.phase == Phase::kEnded) {
       worker.lapses_at = std::min(worker.lapses_at, lapse);
     }
@@ -65,7 +65,10 @@ void Fleet::inherit(const WorkerRecord& record, Time now, Effects& effects) {
     const Duration patience = record.ready ? record.lease + kLeaseSlack : join_timeout(pool);
     set_deadline(worker, now + (record.ended ? kTerminationPatience : patience));
   }
-  if (!record.ended) {
+  if (record.ended) {
+    worker.lingers_until =
+        std::max(*record.ended, record.ready.value_or(worker.up_by)) + record.lease + kLeaseSlack;
+  } else {
     worker.record.why_ended.clear();
     effects.notices.emplace_back(notice::WorkerAdopted{record.id, record.pool, record.type});
   }

@@ -48,6 +48,8 @@ struct Worker {
   Time up_by;
   /// Nobody renewed its lease, so it has ended itself by then and costs no more.
   Time lapses_at = kNever;
+  /// It ended without being told so: unless it is terminated, it may cost money until then.
+  Time lingers_until = Time::min();
   /// Where billing begins at the start: when it may have started while no coordinator was there to call.
   std::optional<Time> presumed_start;
 
@@ -59,6 +61,10 @@ struct Worker {
   bool is_announced = true;
 
   bool is_active() const { return phase <= Phase::kReady; }
+  /// Its bill was closed on the assumption that its termination works.
+  bool may_linger() const {
+    return meter == Meter::kStopped && record.ended && lingers_until > *record.ended;
+  }
   bool is_paid() const { return record.type.hourly_price > Money{}; }
 };
 

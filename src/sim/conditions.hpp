@@ -43,6 +43,8 @@ struct Faults {
 
   /// A listing that fails shows nothing, or only some of the machines.
   Chance failed_listings = 0;
+  /// They show nothing, and claim to be complete.
+  bool listings_are_empty = false;
   Duration listing_age{};
   Chance refused_terminations = 0;
 

@@ -51,6 +51,9 @@ LaunchResult Pools::launch(const effect::Launch& launch) {
 }
 
 Inventory Pools::list(PoolIndex pool) {
+  if (faults_.listings_are_empty) {
+    return {};
+  }
   Time& shown = states_[pool].shown;
   shown = std::max(shown, agenda_.now() - faults_.listing_age);
   const std::vector<Life>& lives = hosts_.lives();

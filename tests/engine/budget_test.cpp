@@ -104,6 +104,40 @@ TEST_P(Budgeted, ThatIsAmpleChangesNothing) {
   EXPECT_EQ(bill(100), bill(std::nullopt));
 }
 
+TEST_P(Budgeted, ThatStopsAJobSaysWhatFinishingCostsAndThatIsEnough) {
+  for (const Duration unit : {Duration{1s}, Duration{1h}}) {
+    World world;
+    world.pool({.price = 1, .boot = 1min, .max = 8, .billing = {.unit = unit}}).policy(GetParam());
+    world.budget(10).job("a: {each: {range: 1-150}, run: sleep 7m}, b: {after_each: a, run: sleep 1m}");
+    world.finish();
+    const JobStatus stopped = world.status();
+    ASSERT_EQ(stopped.state, JobState::kOverBudget);
+    ASSERT_TRUE(stopped.cost_to_finish && stopped.budget_to_finish);
+
+    world.crash();
+    world.goal({.budget = stopped.budget_to_finish}).restart();
+    world.finish();
+    EXPECT_EQ(world.status().state, JobState::kDone);
+    EXPECT_EQ(std::ranges::count_if(world.runs(), &World::Run::ok), 300);
+    const double rest = amount(world.status().bill.cost) - amount(stopped.bill.cost);
+    EXPECT_NEAR(amount(*stopped.cost_to_finish), rest, rest / 4);
+  }
+}
+
+TEST_P(Budgeted, HoldsWhileTerminationsAreRefused) {
+  for (Duration when = 10s; when < 10min; when += 50s) {
+    World world;
+    world.faults().refused_terminations = sim::kAlways;
+    world.pool({.price = kMinutely, .boot = 10min, .min = 2, .max = 2, .lease = 1min}).policy(GetParam());
+    world.budget(50).tasks(500, 20s).run_for(when);
+    world.set_max(0);
+    world.run_for(3min);
+    world.set_max(2);
+    world.run_for(2h);
+    expect_within(world, 50);
+  }
+}
+
 TEST(Budget, LetsIdleWorkersGoSoThatARunningTaskCanFinish) {
   World world;
   world.pool({.price = kMinutely, .min = 4, .lease = 1min}).policy("fixed:4");
@@ -181,7 +215,7 @@ TEST(Budget, CountsAMachineThatCannotBeNamedUntilItCanBe) {
   world.set_listings_fail(false);
   world.finish();
   EXPECT_GT(world.true_bill(), money(1));
-  EXPECT_NEAR(world.status().bill.cost.millionths, world.true_bill().millionths, money(0.02).millionths);
+  EXPECT_NEAR(amount(world.status().bill.cost), amount(world.true_bill()), 0.02);
 }
 
 TEST(Budget, ChargesASuspendedCoordinatorsWorkersOnlyTheirLease) {

@@ -28,20 +28,24 @@ std::int64_t machines_of_type(const World& world, const std::string& type) {
   return std::ranges::count_if(world.lives(), [&](const sim::Life& life) { return life.type.name == type; });
 }
 
-TEST(Listings, Scenario5ThatFailOrShowNothingReplaceNoWorkerThatIsHeard) {
-  World world;
-  world.pool({.boot = 10s}).policy("queue").tasks(4, 1h).run_for(1min);
-  world.set_listings_fail(true);
-  world.run_for(5min);
-  world.set_listings_fail(false);
-  world.finish();
-  EXPECT_EQ(world.launches(), 4);
+class Unreliable : public ::testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Policies, Unreliable, ::testing::Values("auto", "queue"));
 
-  World blind;
-  blind.set_listing_age(24h);
-  blind.pool({.boot = 10s}).policy("queue").tasks(4, 1h).run_for(50min);
-  EXPECT_EQ(blind.launches(), 4);
-  EXPECT_EQ(blind.kills(), 0);
+TEST_P(Unreliable, Scenario5ListingsThatFailOrShowNothingReplaceNoWorkerThatIsHeard) {
+  for (const bool fail : {true, false}) {
+    World world;
+    world.pool({.boot = 10s, .max = 8}).policy(GetParam());
+    world.job("a: {each: {range: 1-4}, run: sleep 1h, estimate: 1h}").run_for(1min);
+    ASSERT_EQ(world.launches(), 4);
+    world.set_listings_fail(fail);
+    world.faults().listings_are_empty = !fail;
+    world.run_for(5min);
+    world.faults() = {};
+    world.finish();
+    EXPECT_EQ(world.launches(), 4);
+    EXPECT_THAT(world.runs(), SizeIs(4));
+    EXPECT_EQ(world.status().state, JobState::kDone);
+  }
 }
 
 TEST(LaunchRate, Scenario5HoldsUnderEveryPolicy) {
@@ -54,24 +58,33 @@ TEST(LaunchRate, Scenario5HoldsUnderEveryPolicy) {
   }
 }
 
-TEST(Pilots, Scenario6OneThatVanishesIsDeclaredGoneAndReplacedOnce) {
+TEST(LaunchRate, HoldsAcrossARestart) {
+  World world;
+  world.pool({.launch_rate = LaunchRate{3, 1min}}).policy("queue").tasks(40, 1h).run_for(5s);
+  world.restart();
+  world.run_for(50s);
+  EXPECT_EQ(world.launches(), 3);
+}
+
+TEST_P(Unreliable, Scenario6APilotThatVanishesIsDeclaredGoneAndReplacedOnce) {
   World world;
   world.set_launches(World::Launches::kVanish);
-  world.pool({.boot = 1min}).policy("queue").tasks(1, 1min).run_for(1s);
+  world.pool({.boot = 1min}).policy(GetParam()).tasks(1, 1min).run_for(1s);
   world.set_launches(World::Launches::kWork);
   world.finish();
   ASSERT_EQ(world.launches(), 2);
   EXPECT_LT(world.launch_times()[1], Time{1min + 32s});
   EXPECT_THAT(world.decisions(), Contains(Field(&DecisionRecord::why, HasSubstr("w1 was lost"))));
+  EXPECT_EQ(world.status().state, JobState::kDone);
   EXPECT_EQ(sum_of_changes(world), 0);
 }
 
-TEST(Refusals, Scenario8ADayOfThemIsBoundedAndShownInStatus) {
+TEST_P(Unreliable, Scenario8ADayOfRefusalsIsBoundedAndShownInStatus) {
   using Kind = launch::Refused::Kind;
   for (const Kind kind : {Kind::kFault, Kind::kCeiling, Kind::kNoCapacity}) {
     World world;
     world.refuse_launches({"account suspended", kind});
-    world.pool({.price = 1, .billing = {.minimum = 1h}}).policy("queue").tasks(50, 1min).run_for(24h);
+    world.pool({.price = 1, .billing = {.minimum = 1h}}).policy(GetParam()).tasks(50, 1min).run_for(24h);
     EXPECT_LT(world.launches(), 450);
     EXPECT_LE(world.decisions().size(), 4);
     EXPECT_THAT(world.warnings(), ElementsAre(HasSubstr("account suspended")));
@@ -94,26 +107,29 @@ TEST(Refusals, ThatAreEachWordedDifferentlyAreNotEachWarnedOf) {
   EXPECT_THAT(world.status().pools[0].problem, HasSubstr("request 9"));
 }
 
-TEST(Refusals, Scenario9ThatEndAfterTwoHoursNeedNobodysHelp) {
+TEST_P(Unreliable, Scenario9RefusalsThatEndAfterTwoHoursNeedNobodysHelp) {
   using Kind = launch::Refused::Kind;
   for (const Kind kind : {Kind::kFault, Kind::kCeiling, Kind::kNoCapacity}) {
     World world;
     world.refuse_launches({"maintenance", kind});
-    world.pool({.boot = 1min}).policy("queue").tasks(10, 10min).run_for(2h);
+    world.pool({.boot = 1min}).policy(GetParam());
+    world.job("a: {each: {range: 1-10}, run: sleep 10m, estimate: 10m}").run_for(2h);
     world.set_launches(World::Launches::kWork);
     world.run_for(8min);
     EXPECT_EQ(world.status().tasks().running, 10);
     EXPECT_EQ(world.status().pools[0].problem, "");
     world.finish();
+    EXPECT_EQ(world.status().state, JobState::kDone);
     EXPECT_EQ(world.status().bill.launches, 10);
     EXPECT_EQ(sum_of_changes(world), 0);
   }
 }
 
-TEST(Refusals, Scenario10ACeilingOnQueuedJobsIsNoFault) {
+TEST_P(Unreliable, Scenario10ACeilingOnQueuedJobsIsNoFault) {
   World world;
   world.faults().most_queued = 5;
-  world.pool({.boot = 1min, .max = 30}).policy("queue").tasks(30, 1h).run_for(6min + 5s);
+  world.pool({.boot = 1min, .max = 30}).policy(GetParam());
+  world.job("a: {each: {range: 1-30}, run: sleep 1h, estimate: 1h}").run_for(6min + 5s);
   EXPECT_EQ(world.status().tasks().running, 30) << "five more as soon as five have started";
   EXPECT_LT(world.launches(), 70);
   EXPECT_THAT(world.warnings(), ElementsAre(HasSubstr("allows no more workers just now")));
@@ -144,31 +160,33 @@ TEST(Refusals, Scenario11ATypeWithoutCapacityGivesWayAndIsTriedAgain) {
   }
 }
 
-TEST(Machines, Scenario13OneThatIsCancelledBeforeItCanBeListedIsTerminated) {
+TEST_P(Unreliable, Scenario13AMachineThatIsCancelledBeforeItCanBeListedIsTerminated) {
   for (const auto launches : {World::Launches::kWork, World::Launches::kAreNotAnswered}) {
     World world;
     world.set_launches(launches);
     world.set_listing_age(20s);
     world.pool({.boot = 1h, .traits = {.list_every = 5s, .list_gap = 1s, .listing_lag = 30s}})
-        .policy("queue");
-    world.tasks(3, 1min).run_for(1s);
+        .policy(GetParam());
+    world.job("a: {each: {range: 1-3}, run: sleep 9h, estimate: 9h}").run_for(1s);
     world.stop(JobState::kCancelled, true);
     world.run_for(30s);
     EXPECT_EQ(world.launches(), 3);
     EXPECT_THAT(world.workers(), IsEmpty());
     world.finish();
+    EXPECT_EQ(world.status().state, JobState::kCancelled);
   }
 }
 
-TEST(Machines, Scenario16OneWhoseWorkerNeverCallsIsTerminatedAndPaidFor) {
+TEST_P(Unreliable, Scenario16AMachineWhoseWorkerNeverCallsIsTerminatedAndPaidFor) {
   World world;
   world.set_launches(World::Launches::kNeverCall);
-  world.pool({.price = 60, .boot = 1min}).policy("queue").tasks(1, 1s).run_for(1s);
+  world.pool({.price = 60, .boot = 1min}).policy(GetParam()).tasks(1, 1s).run_for(1s);
   world.set_launches(World::Launches::kWork);
   world.finish();
   ASSERT_THAT(world.lives(), SizeIs(2));
   EXPECT_LT(world.lives()[0].ended.value(), Time{4min + 1s});
   EXPECT_GE(world.status().bill.cost, money(5));
+  EXPECT_NEAR(amount(world.status().bill.cost), amount(world.true_bill()), 0.04);
   EXPECT_THAT(world.warnings(), ElementsAre(HasSubstr("did not call in time")));
 }
 
@@ -194,11 +212,12 @@ TEST(Max, Scenario20LoweredToZeroUnderLoadEmptiesThePoolWithoutAKill) {
   }
 }
 
-TEST(Link, Scenario27CutForAMinuteInMidTaskRestartsNothing) {
+TEST_P(Unreliable, Scenario27ALinkCutForAMinuteInMidTaskRestartsNothing) {
   World world;
-  world.pool({}).policy("queue").tasks(1, 1min).run_for(30s);
+  world.pool({}).policy(GetParam()).tasks(1, 1min).run_for(30s);
   world.cut_link(WorkerId{1}, 60s);
   world.finish();
+  EXPECT_EQ(world.launches(), 1);
   EXPECT_THAT(world.runs(), SizeIs(1));
   EXPECT_THAT(world.recorded(), ElementsAre(Field(&AttemptRecord::verdict, Verdict::kDone)));
 }

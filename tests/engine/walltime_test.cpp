@@ -52,9 +52,9 @@ TEST(Walltime, Scenario22ALongTaskGoesElsewhereAndShortOnesStillGoThere) {
   EXPECT_EQ(world.kills(), 0);
 }
 
-TEST(Walltime, Scenario22RunningTasksAreSignalledBeforeTheEnd) {
+TEST_P(ShortLived, Scenario22RunningTasksAreSignalledBeforeTheEnd) {
   World world;
-  world.pool({.max = 1, .walltime = 20min}).policy("queue");
+  world.pool({.max = 1, .walltime = 20min}).policy(GetParam());
   world.job("first: {run: sleep 15m}, second: {after: first, run: sleep 10m}").finish();
   const World::Run cut_off = world.runs_of("second[1]").at(0);
   EXPECT_LT(cut_off.signalled.value(), Time{20min - 29s});
@@ -71,6 +71,19 @@ TEST_P(ShortLived, Scenario22AWorkerTooNearItsEndMakesWayForItsSuccessor) {
   EXPECT_EQ(world.launches(), 2);
 }
 
+TEST(Walltime, Scenario22ASuccessorIsReadyBeforeTheWorkerEnds) {
+  for (const char* policy : {"auto", "queue"}) {
+    World world;
+    world.pool({.boot = 3min, .max = 2, .walltime = 30min}).policy(policy);
+    world.job("a: {each: {range: 1-100}, run: sleep 1m, estimate: 1m, max_parallel: 1}").finish();
+    ASSERT_EQ(world.runs().size(), 100) << policy;
+    EXPECT_LE(world.launches(), 5) << policy;
+    for (std::size_t next = 1; next < world.runs().size(); ++next) {
+      EXPECT_LT(world.runs()[next].started - world.runs()[next - 1].ended.value(), 1min) << policy << next;
+    }
+  }
+}
+
 TEST(Walltime, ThatNoTaskFitsInFailsItWithoutEndlessLaunches) {
   World world;
   world.pool({.max = 1, .walltime = 10min}).policy("queue").tasks(1, 1h).finish();
@@ -78,11 +91,11 @@ TEST(Walltime, ThatNoTaskFitsInFailsItWithoutEndlessLaunches) {
   EXPECT_LT(world.launches(), 8);
 }
 
-TEST(Reclaiming, Scenario24AtEachStageOfDispatchWithAndWithoutNotice) {
+TEST_P(ShortLived, Scenario24ReclaimedAtEachStageOfDispatchWithAndWithoutNotice) {
   for (const Duration notice : {Duration{}, Duration{3ms}, Duration{2min}}) {
     for (Duration when = 9990ms; when < 10'080ms; when += 1ms) {
       World world;
-      world.pool({.cpus = 2, .boot = 10s, .max = 1}).policy("queue");
+      world.pool({.cpus = 2, .boot = 10s, .max = 1}).policy(GetParam());
       world.job("a: {each: {range: 1-20}, run: sleep 4ms}, b: {after: a, run: sleep 5m}").run_for(when);
       world.reclaim(WorkerId{1}, notice);
       world.finish();
@@ -105,9 +118,9 @@ TEST(Reclaiming, WithNoticeIsNeverHeldAgainstTheTask) {
               Contains(Field(&DecisionRecord::why, "w1 left: its machine was taken back")));
 }
 
-TEST(Reclaiming, Scenario24ATaskThatKeepsKillingItsWorkersFailsAndSaysSo) {
+TEST_P(ShortLived, Scenario24ATaskThatKeepsKillingItsWorkersFailsAndSaysSo) {
   World world;
-  world.pool({.max = 1}).policy("queue").tasks(1, 1h).run_for(1min);
+  world.pool({.max = 1}).policy(GetParam()).tasks(1, 1h).run_for(1min);
   while (!world.workers().empty() && world.launches() < 10) {
     world.kill_worker(world.workers().at(0));
     world.run_for(1min);

@@ -13,6 +13,9 @@
 namespace limber::testing {
 
 Money money(double amount);
+inline double amount(Money sum) {
+  return static_cast<double>(sum.millionths) / 1e6;
+}
 
 struct TypeSketch {
   std::string name;

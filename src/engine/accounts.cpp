@@ -40,10 +40,9 @@ Accounts::Stake stake_in(const fleet::Worker& worker, const scheduling::Schedule
   return stake;
 }
 
-Money cost_of_lingering(const fleet::Worker& worker, Time now) {
-  Bill charged;
-  fleet::Ledger::charge(charged, worker.record, worker.record.ended.value());
-  return {fleet::Ledger::cost(worker.record, worker.lingers_until, now).millionths - charged.cost.millionths};
+Money cost_of_lingering(const fleet::Worker& worker) {
+  return {fleet::Ledger::most_cost(worker.record, worker.lingers_until).millionths -
+          fleet::Ledger::most_cost(worker.record, worker.record.ended.value()).millionths};
 }
 
 }  // namespace
@@ -83,13 +82,14 @@ Backlog backlog_of(const scheduling::Workflow& workflow, const Site& site) {
 
 Accounts::Accounts(const fleet::Fleet& fleet, const scheduling::Scheduler& scheduler, JobId job, Time now)
     : now_(now), settled_(fleet.settled_cost(job)) {
+  settled_ += fleet.unproven_cost(job);
   std::int64_t cpus = 0;
   for (const auto& [id, worker] : fleet.workers()) {
     if (worker.record.job != job || !worker.is_paid()) {
       continue;
     }
     if (worker.may_linger()) {
-      in_doubt_ += cost_of_lingering(worker, now);
+      in_doubt_ += cost_of_lingering(worker);
     } else if (worker.meter != fleet::Worker::Meter::kStopped) {
       stakes_.push_back(stake_in(worker, scheduler, now));
       staying_ += worker.is_active() ? 1 : 0;
@@ -120,7 +120,7 @@ Money Accounts::spent() const {
 }
 
 Money Accounts::spent(const Stake& stake) const {
-  return fleet::Ledger::cost(stake.worker->record, std::min(now_, stake.worker->lapses_at), now_);
+  return fleet::Ledger::most_cost(stake.worker->record, std::min(now_, stake.worker->lapses_at));
 }
 
 Money Accounts::reserved(Duration ahead) const {
@@ -129,11 +129,13 @@ Money Accounts::reserved(Duration ahead) const {
 
 Money Accounts::reserved(const Stake& stake, Duration ahead) const {
   const fleet::Worker& worker = *stake.worker;
-  const bool pays_for_boot = !worker.record.ready && worker.record.billing.from == Billing::From::kRequest;
-  const Time last_word = pays_for_boot ? std::max(now_ + ahead, worker.up_by) : now_ + ahead;
-  return fleet::Ledger::cost(worker.record,
-                             std::min(last_word + lease_reserve(worker.record.lease), worker.lapses_at),
-                             worker.presumed_start.value_or(now_));
+  const WorkerRecord& record = worker.record;
+  if (!record.ready && record.billing.from == Billing::From::kStart) {
+    return record.billing.cost(record.type.hourly_price, ahead + lease_reserve(record.lease));
+  }
+  const Time last_word = record.ready ? now_ + ahead : std::max(now_ + ahead, worker.up_by);
+  return fleet::Ledger::most_cost(record,
+                                  std::min(last_word + lease_reserve(record.lease), worker.lapses_at));
 }
 
 Money Accounts::planned(Duration ahead) const {
@@ -144,7 +146,7 @@ Money Accounts::planned(const Stake& stake, Duration ahead) const {
   const fleet::Worker& worker = *stake.worker;
   const Duration busy = stake.is_busy ? stake.busy_until + kTimeToWindDown - now_ : Duration{};
   if (stake.is_leaving && worker.phase != Phase::kEnded && busy < ahead) {
-    return fleet::Ledger::cost(worker.record, std::min(now_ + busy, worker.lapses_at), now_);
+    return fleet::Ledger::most_cost(worker.record, std::min(now_ + busy, worker.lapses_at));
   }
   return reserved(stake, std::max(busy, ahead));
 }

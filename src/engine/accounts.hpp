@@ -51,7 +51,7 @@ class Accounts {
   int staying() const { return staying_; }
   int cpus_each() const { return cpus_each_; }
 
-  /// The bill, if every worker ended now.
+  /// The most that the bill can be, if every worker ended now.
   Money spent() const;
   Money spent(const Stake& stake) const;
   /// The bill, if every worker stayed for `ahead` and then the coordinator died. The budget holds this.

@@ -200,13 +200,13 @@ void Arbiter::explain_unpaid(const Round& round, Effects& effects) {
     const auto [job, pool] = place;
     if (explained_.insert(place).second) {
       const Money budget = scheduler_.workflows().at(job).goal().budget.value();
-      effects.records.emplace_back(
-          DecisionRecord{.job = job,
-                         .when = round.now,
-                         .pool = site_.pools[pool].name,
-                         .size = fleet_.pool(pool).active(),
-                         .why = fmt::format("the budget of {} holds back {}: {}", money_text(budget),
-                                            count_text(count, "worker"), round.purses.at(job).balance())});
+      effects.records.emplace_back(DecisionRecord{
+          .job = job,
+          .when = round.now,
+          .pool = site_.pools[pool].name,
+          .size = fleet_.pool(pool).active(),
+          .why = fmt::format("the budget of {} holds back {}: {}", money_text(budget),
+                             count_text(count, "worker"), round.purses.at(job).balance(round.now))});
     }
   }
 }

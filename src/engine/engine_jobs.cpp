@@ -29,6 +29,18 @@ std::vector<std::string> changes_between(const Goal& before, const Goal& after, 
   return changes;
 }
 
+std::string why_out_of_money(Money budget, Money spent, Money unproven) {
+  const std::string doubt =
+      unproven > Money{}
+          ? fmt::format(" workers that never called may have cost {} more,", money_text(unproven))
+          : "";
+  return fmt::format(
+      "the job stops: {} of its budget of {} is spent,{} and the rest does not cover a worker's boot, task "
+      "and "
+      "lease",
+      money_text(spent), money_text(budget), doubt);
+}
+
 }  // namespace
 
 void Engine::on(const event::JobSubmitted& submitted) {
@@ -107,11 +119,8 @@ void Engine::stop_jobs_out_of_money() {
     if (arbiter_.is_out_of_money(id, now_)) {
       close_job(id, JobState::kOverBudget);
       record_resizes();
-      record_decision(
-          id,
-          fmt::format("the job stops: {} of its budget of {} is spent, and the rest does not cover a "
-                      "worker's boot, task and lease",
-                      money_text(fleet_.bill(id, now_).cost), money_text(workflow.goal().budget.value())));
+      record_decision(id, why_out_of_money(workflow.goal().budget.value(), fleet_.bill(id, now_).cost,
+                                           fleet_.unproven_cost(id)));
       note(Pacer::News::kUrgent);
     }
   }
@@ -147,6 +156,7 @@ void Engine::price_the_rest(JobId id, JobRun& run) const {
   if (rest.is_known()) {
     run.cost_to_finish = std::ranges::min(rest.options, {}, &Appraisal::Option::cost).cost;
     run.budget_to_finish = fleet_.bill(id, now_).cost;
+    *run.budget_to_finish += fleet_.unproven_cost(id);
     *run.budget_to_finish +=
         std::ranges::min(rest.options, {}, &Appraisal::Option::budget_needed).budget_needed;
   }

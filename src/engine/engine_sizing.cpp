@@ -7,6 +7,7 @@
 
 #include "engine/engine.hpp"
 #include "engine/outlook.hpp"
+#include "engine/succession.hpp"
 
 namespace limber::engine {
 namespace {
@@ -101,8 +102,9 @@ void Engine::resize() {
 }
 
 void Engine::consult_policy(JobId payer) {
-  policy::Proposal proposal =
-      policy_->propose(survey(site_, scheduler_, fleet_, arbiter_.initial_workers(), capacity(), now_));
+  policy::Outlook outlook = survey(site_, scheduler_, fleet_, arbiter_.initial_workers(), capacity(), now_);
+  const Time succession = show_room_for_successors(outlook);
+  policy::Proposal proposal = policy_->propose(outlook);
   pacer_.on_asked(outlook_size(), now_);
   for (const Priorities& priorities : proposal.priorities) {
     scheduler_.prioritise(priorities);
@@ -119,7 +121,8 @@ void Engine::consult_policy(JobId payer) {
       effects_.notices.emplace_back(notice::Warning{std::move(warning)});
     }
   }
-  pacer_.ask_again_at(std::min(proposal.review_at, arbiter_.apply(proposal, payer, now_, effects_)));
+  pacer_.ask_again_at(
+      std::min({proposal.review_at, succession, arbiter_.apply(proposal, payer, now_, effects_)}));
   if (proposal.search) {
     run_search(std::move(proposal.search));
   }

@@ -95,6 +95,7 @@ void cut_to_plan(Accounts& accounts, Money budget, const Backlog& backlog,
 Treasurer::Purse::Purse(const Treasurer& treasurer, JobId job, int wanted, Time now)
     : treasurer_(treasurer),
       budget_(treasurer.scheduler_.workflows().at(job).goal().budget.value()),
+      job_(job),
       accounts_(treasurer.fleet_, treasurer.scheduler_, job, now),
       backlog_(backlog_of(treasurer.scheduler_.workflows().at(job), treasurer.site_)),
       wanted_(wanted),
@@ -120,8 +121,8 @@ bool Treasurer::Purse::take(PoolIndex pool, const MachineType& type) {
   return true;
 }
 
-std::string Treasurer::Purse::balance() const {
-  const Money spent = accounts_.spent();
+std::string Treasurer::Purse::balance(Time now) const {
+  const Money spent = treasurer_.fleet_.bill(job_, now).cost;
   Money set_aside = less(accounts_.planned({}), spent);
   set_aside += taken_;
   set_aside = std::clamp(set_aside, Money{}, less(budget_, std::min(spent, budget_)));

@@ -28,11 +28,12 @@ class Treasurer {
 
     bool take(PoolIndex pool, const MachineType& type);
     /// "7.20 is spent, and ...".
-    std::string balance() const;
+    std::string balance(Time now) const;
 
    private:
     const Treasurer& treasurer_;
     Money budget_;
+    JobId job_;
     Accounts accounts_;
     Backlog backlog_;
     int wanted_;

@@ -16,6 +16,8 @@ using Phase = Worker::Phase;
 constexpr Duration kEndlessLease = std::chrono::years{100};
 /// A worker leaves at most this part of its walltime early.
 constexpr int kLeavesInWalltime = 10;
+/// From a worker's start to its first call. The budget's reserve allows for this much.
+constexpr Duration kUsualCallDelay = 500ms;
 
 }  // namespace
 
@@ -156,9 +158,10 @@ Worker& Fleet::admit_manual(const report::Hello& hello, JobId payer, Time now, E
 void Fleet::become_ready(Worker& worker, const report::Hello& hello, Time now, Effects& effects) {
   start_meter(worker, now);
   set_phase(worker, Phase::kReady);
-  // One that was up and waiting calls as soon as there is a coordinator again.
-  worker.record.ready = is_recovering() ? worker.presumed_start.value_or(now) : now;
-  worker.presumed_start.reset();
+  worker.record.ready = std::max(worker.record.requested, now - hello.age);
+  if (worker.record.billing.from == Billing::From::kStart && hello.age > kUsualCallDelay) {
+    ++revision_;
+  }
   worker.record.host = hello.host;
   PoolState& pool = pools_[worker.pool];
   pool.gate.on_ready();

@@ -268,10 +268,6 @@ void Fleet::stop_meter(Worker& worker, Time now) {
     return;
   }
   record.ended = std::min(now, worker.lapses_at);
-  if (worker.presumed_start && !record.refused) {
-    record.ready = worker.presumed_start;
-    ++revision_;
-  }
   ledger_.on_ended(record);
 }
 

@@ -101,6 +101,7 @@ class Fleet {
   Bill bill(JobId job, Time now) const;
   /// Of the workers whose meter has stopped.
   Money settled_cost(JobId job) const { return ledger_.settled(job).cost; }
+  Money unproven_cost(JobId job) const { return ledger_.unproven(job); }
   /// Changes whenever bills may grow by more than the passing of time.
   std::uint64_t revision() const { return revision_; }
   /// How long after its request a new worker is up at the latest, as far as the budget is concerned.

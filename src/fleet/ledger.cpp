@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <tuple>
 
+#include "fleet/patience.hpp"
+
 namespace limber::fleet {
 namespace {
 
 std::optional<Time> billed_from(const WorkerRecord& worker) {
   return worker.billing.from == Billing::From::kRequest ? worker.requested : worker.ready;
+}
+
+Money unproven_cost_of(const WorkerRecord& worker) {
+  return billed_from(worker) || worker.refused ? Money{} : Ledger::most_cost(worker, worker.ended.value());
 }
 
 }  // namespace
@@ -44,6 +50,7 @@ void Ledger::on_ended(const WorkerRecord& worker) {
   Account& account = accounts_[worker.job];
   --account.workers;
   charge(account.bill, worker, worker.ended.value());
+  account.unproven += unproven_cost_of(worker);
 }
 
 void Ledger::on_reopened(const WorkerRecord& worker) {
@@ -53,11 +60,17 @@ void Ledger::on_reopened(const WorkerRecord& worker) {
   ++account.workers;
   account.bill.worker_time -= charged.worker_time;
   account.bill.cost.millionths -= charged.cost.millionths;
+  account.unproven.millionths -= unproven_cost_of(worker).millionths;
 }
 
 Bill Ledger::settled(JobId job) const {
   const auto found = accounts_.find(job);
   return found == accounts_.end() ? Bill{} : found->second.bill;
+}
+
+Money Ledger::unproven(JobId job) const {
+  const auto found = accounts_.find(job);
+  return found == accounts_.end() ? Money{} : found->second.unproven;
 }
 
 void Ledger::charge(Bill& bill, const WorkerRecord& worker, Time until) {
@@ -70,8 +83,10 @@ void Ledger::charge(Bill& bill, const WorkerRecord& worker, Time until) {
   bill.cost += worker.billing.cost(worker.type.hourly_price, held);
 }
 
-Money Ledger::cost(const WorkerRecord& worker, Time until, Time now) {
-  const Duration held = until - billed_from(worker).value_or(now);
+Money Ledger::most_cost(const WorkerRecord& worker, Time until) {
+  const auto from = billed_from(worker);
+  // One that has started and cannot call ends itself at its lease.
+  const Duration held = from ? until - *from : std::min(until - worker.requested, worker.lease + kLeaseSlack);
   return worker.billing.cost(worker.type.hourly_price, std::max(held, Duration{}));
 }
 

@@ -22,9 +22,11 @@ class Ledger {
 
   /// Without the time of workers that have not ended; add each with charge().
   Bill settled(JobId job) const;
+  /// Beyond that: where billing begins at the start, a worker that never called may or may not have started.
+  Money unproven(JobId job) const;
   static void charge(Bill& bill, const WorkerRecord& worker, Time until);
-  /// If it ends at `until`. One that is billed from a start which is still to come is taken to start `now`.
-  static Money cost(const WorkerRecord& worker, Time until, Time now);
+  /// The most that it costs if it ends at `until`, unproven time included.
+  static Money most_cost(const WorkerRecord& worker, Time until);
   /// It has ended, and its machine could be told so or terminated.
   static bool is_final(const WorkerRecord& worker);
   /// How long a ready worker can stay for what it would cost if it ended at `when`.
@@ -33,6 +35,7 @@ class Ledger {
  private:
   struct Account {
     Bill bill;
+    Money unproven;
     int workers = 0;
   };
 

@@ -34,9 +34,6 @@ void Fleet::on_absence(Time since, Time now) {
     }
     if (!record.ready && expected_up < now) {
       worker.shows_boot_time = false;
-      if (worker.is_paid() && record.billing.from == Billing::From::kStart) {
-        worker.presumed_start = std::max({record.requested, since, std::min(now, lapse) - lease});
-      }
     }
   }
 }
@@ -61,7 +58,7 @@ void Fleet::inherit(const WorkerRecord& record, Time now, Effects& effects) {
     worker.type = place_of(record.type, *spec);
     worker.up_by = record.requested + boot_reserve(pool);
     // The launch may have been made just before the crash, however old its record is.
-    worker.listable_from = record.ready ? now : now + spec->traits.listing_lag;
+    worker.listable_from = record.ready.value_or(now) + spec->traits.listing_lag;
     const Duration patience = record.ready ? record.lease + kLeaseSlack : join_timeout(pool);
     set_deadline(worker, now + (record.ended ? kTerminationPatience : patience));
   }

@@ -50,8 +50,6 @@ struct Worker {
   Time lapses_at = kNever;
   /// It ended without being told so: unless it is terminated, it may cost money until then.
   Time lingers_until = Time::min();
-  /// Where billing begins at the start: when it may have started while no coordinator was there to call.
-  std::optional<Time> presumed_start;
 
   /// An earlier coordinator knew it, and it has not called this one yet.
   bool is_inherited = false;

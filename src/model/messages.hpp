@@ -121,6 +121,8 @@ struct Hello {
   std::vector<Attempt> held;
   /// How long it can still run tasks, if its machine has a walltime or is being taken back.
   std::optional<Duration> life_left;
+  /// How long it has been up. Some pools bill from then, though it could not call.
+  Duration age{};
 
   bool operator==(const Hello&) const = default;
 };

@@ -20,7 +20,8 @@ constexpr std::size_t kPlentyQueued = 6;
 Pilot::Pilot(Settings settings, Time now)
     : settings_(std::move(settings)),
       now_(now),
-      dial_at_(now + settings_.boot_delay),
+      up_since_(now + settings_.boot_delay),
+      dial_at_(up_since_),
       heard_at_(dial_at_),
       link_alive_at_(dial_at_) {
   if (settings_.walltime) {

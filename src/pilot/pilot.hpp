@@ -168,6 +168,7 @@ class Pilot {
 
   Settings settings_;
   Time now_;
+  Time up_since_;
   Effects effects_;
 
   Link link_ = Link::kDown;

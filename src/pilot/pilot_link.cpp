@@ -19,6 +19,7 @@ void Pilot::on(const Connected& /*connected*/) {
   link_ = Link::kGreeting;
   link_alive_at_ = now_;
   report::Hello hello = settings_.identity;
+  hello.age = now_ - up_since_;
   for (const Held& held : held_) {
     hello.held.push_back(held.attempt);
   }

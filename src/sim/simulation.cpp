@@ -136,6 +136,9 @@ void Simulation::tell(const Event& event) {
     return;
   }
   Effects effects = engine_->handle(now(), event);
+  if (bug_) {
+    bug_(effects);
+  }
   wake_at_ = std::min(wake_at_, std::max(effects.wake_at, now()));
   for (const Notice& notice : effects.notices) {
     for (Witness* witness : witnesses_) {

@@ -18,6 +18,8 @@ namespace limber::sim {
 /// What each task of a job truly does. The engine learns of it only from the workers' reports.
 using TrueWork = std::function<Work(StepIndex, const pilot::Spawn&)>;
 
+using Bug = std::function<void(Effects&)>;
+
 struct Submission {
   std::shared_ptr<const Workload> workload;
   TrueWork work;
@@ -51,6 +53,8 @@ class Simulation {
   Delays& delays() { return options_.delays; }
   Faults& faults() { return faults_; }
   Hosts& hosts() { return hosts_; }
+  /// It may change all that the engine asks for, which shows whether the checks would notice a bug there.
+  void plant(Bug bug) { bug_ = std::move(bug); }
   void add_witness(Witness& witness) { witnesses_.push_back(&witness); }
 
   /// While the coordinator is down, it may replace a job. Steps then keep their keys by place.
@@ -104,6 +108,7 @@ class Simulation {
   Site site_;
   std::string policy_ = "auto";
   Faults faults_;
+  Bug bug_;
   Witnesses witnesses_;
   Agenda agenda_;
   Network network_;

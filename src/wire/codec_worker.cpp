@@ -179,6 +179,7 @@ void put(const report::Hello& hello, protocol::Hello* message) {
   }
   message->set_instance(hello.instance);
   message->set_host(hello.host);
+  message->set_age(sendable(hello.age));
   put(hello.size, message->mutable_size());
   for (const Attempt& attempt : hello.held) {
     put(attempt, message->add_held());
@@ -191,7 +192,8 @@ void put(const report::Hello& hello, protocol::Hello* message) {
 report::Hello take(const protocol::Hello& message) {
   report::Hello hello{.instance = take_text(message.instance(), kLongestName, "a worker's instance"),
                       .host = take_text(message.host(), kLongestName, "a host name"),
-                      .size = take(message.size())};
+                      .size = take(message.size()),
+                      .age = take_duration(message.age(), "a worker's age")};
   if (message.has_worker()) {
     hello.worker = WorkerId{message.worker()};
   }

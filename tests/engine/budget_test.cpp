@@ -218,6 +218,26 @@ TEST(Budget, CountsAMachineThatCannotBeNamedUntilItCanBe) {
   EXPECT_NEAR(amount(world.status().bill.cost), amount(world.true_bill()), 0.02);
 }
 
+TEST(Budget, CountsFromTheStartOfAWorkerThatCouldNotCallAtFirst) {
+  World world;
+  world.pool({.price = kMinutely, .boot = 1min, .billing = {.from = Billing::From::kStart}}).policy("queue");
+  world.tasks(1, 1min).run_for(1s);
+  world.cut_link(WorkerId{1}, 3min);
+  world.finish();
+  EXPECT_GT(world.true_bill(), money(3));
+  EXPECT_NEAR(amount(world.status().bill.cost), amount(world.true_bill()), 0.02);
+}
+
+TEST_P(Budgeted, HoldsWhereWorkersAreBilledFromAStartThatIsNeverHeardOf) {
+  World world;
+  world.set_launches(World::Launches::kCannotReach);
+  world.pool({.price = kMinutely, .boot = 1min, .billing = {.from = Billing::From::kStart}, .lease = 1min});
+  world.policy(GetParam()).budget(10).tasks(3, 1min).finish();
+  expect_within(world, 10);
+  EXPECT_EQ(world.status().state, JobState::kOverBudget);
+  EXPECT_THAT(world.decisions(), budget_decision("workers that never called may have cost"));
+}
+
 TEST(Budget, ChargesASuspendedCoordinatorsWorkersOnlyTheirLease) {
   const Pool pool{.name = "p", .types = {{.size = {1, kGiB}, .hourly_price = money(kMinutely)}}, .min = 1};
   engine::Engine engine({.pools = {pool}}, policy::make_policy("queue").value(), 1, {}, Time{});

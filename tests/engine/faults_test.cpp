@@ -13,6 +13,7 @@ TEST(Restart, ReattachesWorkersAndAdoptsBootingOnes) {
   World world;
   world.pool({.name = "quick", .max = 2})
       .pool({.name = "slow", .boot = 5min, .max = 2})
+      .policy("queue")
       .tasks(8, 10min)
       .run_for(1min);
   world.crash();
@@ -23,6 +24,17 @@ TEST(Restart, ReattachesWorkersAndAdoptsBootingOnes) {
   EXPECT_EQ(world.launches(), 4);
   EXPECT_EQ(world.status().bill.launches, 4);
   EXPECT_EQ(world.runs().size(), 8);
+}
+
+TEST(Restart, DoesNotTakeANewWorkerToBeGoneFromAListingThatLags) {
+  World world;
+  world.set_listing_age(20s);
+  world.pool({.max = 1, .traits = {.listing_lag = 20s}}).policy("queue").tasks(1, 1min).run_for(5s);
+  world.cut_link(WorkerId{1}, 2s);
+  world.restart();
+  world.finish();
+  EXPECT_EQ(world.launches(), 1);
+  EXPECT_EQ(world.runs().size(), 1);
 }
 
 TEST(Restart, RepeatsNoTaskWheneverTheCrashComes) {

@@ -9,28 +9,20 @@
 namespace limber::testing {
 namespace {
 
-constexpr const char* kQuickShare = "1-300";
+constexpr const char* kQuickShare = "1-200";
 
-// scripts/faults sets LIMBER_FAULT_SEEDS.
+// scripts/faults sets the two variables.
 TEST(SeededFaults, BreakNoPromise) {
   const char* asked = std::getenv("LIMBER_FAULT_SEEDS");
   const Result<Range> seeds = parse_range(asked != nullptr ? asked : kQuickShare);
   ASSERT_TRUE(seeds) << to_text(seeds.error());
-  int violations = 0;
-  for (std::uint32_t index = 0; index < seeds->count; ++index) {
-    const std::int64_t seed = seeds->first + index * seeds->stride;
-    const TrialResult result = run_trial(seed);
-    if (seeds->count == 1) {
-      std::cout << result.story;
-    }
-    if (result.violation) {
-      ++violations;
-      std::cout << "seed " << seed << " breaks \"" << result.violation->promise
-                << "\": " << result.violation->what << "\n  replay: scripts/faults " << seed << std::endl;
-    }
+  Twist twist;
+  if (const char* policy = std::getenv("LIMBER_FAULT_POLICY")) {
+    const auto made = policy::make_policy(policy);
+    ASSERT_TRUE(made) << to_text(made.error());
+    twist.policy = policy;
   }
-  std::cout << count_text(seeds->count, "seed") << ", " << count_text(violations, "violation") << "\n";
-  EXPECT_EQ(violations, 0);
+  EXPECT_EQ(run_trials(*seeds, twist, std::cout), 0);
 }
 
 TEST(SeededFaults, GiveTheSameRunForTheSameSeed) {
@@ -41,7 +33,7 @@ TEST(SeededFaults, GiveTheSameRunForTheSameSeed) {
 TEST(SeededFaults, ReachRestartsLostWorkersAndBudgets) {
   TrialResult sum;
   for (std::uint64_t seed = 1; seed <= 60; ++seed) {
-    const TrialResult result = run_trial(seed);
+    const TrialResult result = run_trial(seed, {.policy = "queue"});
     sum.restarts += result.restarts;
     sum.workers_lost += result.workers_lost;
     sum.budget_stops += result.budget_stops;

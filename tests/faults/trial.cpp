@@ -23,12 +23,14 @@ std::string clock_text(Time time) {
 
 class Trial : private sim::Witness {
  public:
-  explicit Trial(std::uint64_t seed)
+  Trial(std::uint64_t seed, const Twist& twist)
       : scenario_(draw_scenario(seed)),
         dice_(seed, 1),
         world_({.seed = seed, .delays = scenario_.delays}),
         checks_(world_, [this](const sim::Violation& violation) { note(violation); }),
         goal_(scenario_.job.goal) {
+    scenario_.policy = twist.policy.value_or(scenario_.policy);
+    world_.plant(twist.bug);
     world_.add_witness(*this);
     world_.site() = scenario_.site;
     world_.set_policy(scenario_.policy);
@@ -151,7 +153,13 @@ class Trial : private sim::Witness {
     tell("calm");
     world_.faults() = {};
     for (PoolIndex pool = 0; pool < scenario_.site.pools.size(); ++pool) {
-      world_.site().pools[pool].behaviour.reclaim_after.reset();
+      PoolBehaviour& behaviour = world_.site().pools[pool].behaviour;
+      behaviour.reclaim_after.reset();
+      // A job rightly waits for ever if the only machines that it can afford are not to be had.
+      if (goal_.budget) {
+        behaviour.capacity = behaviour.capacity == 0 ? std::nullopt : behaviour.capacity;
+        behaviour.type_capacity.clear();
+      }
       world_.set_max(pool, scenario_.site.pools[pool].max);
     }
     if (!world_.is_up()) {
@@ -299,8 +307,28 @@ class Trial : private sim::Witness {
 
 }  // namespace
 
-TrialResult run_trial(std::uint64_t seed) {
-  return Trial(seed).run();
+TrialResult run_trial(std::uint64_t seed, const Twist& twist) {
+  return Trial(seed, twist).run();
+}
+
+int run_trials(const Range& seeds, const Twist& twist, std::ostream& out) {
+  int violations = 0;
+  for (std::uint32_t index = 0; index < seeds.count; ++index) {
+    const std::int64_t seed = seeds.first + index * seeds.stride;
+    const TrialResult result = run_trial(seed, twist);
+    if (seeds.count == 1) {
+      out << result.story;
+    }
+    if (result.violation) {
+      ++violations;
+      out << fmt::format("seed {} breaks \"{}\": {}\n  replay: scripts/faults {}{}\n", seed,
+                         result.violation->promise, result.violation->what, seed,
+                         twist.policy ? " " + *twist.policy : "")
+          << std::flush;
+    }
+  }
+  out << count_text(seeds.count, "seed") << ", " << count_text(violations, "violation") << "\n";
+  return violations;
 }
 
 }  // namespace limber::testing

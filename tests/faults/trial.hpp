@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <ostream>
 #include <string>
 
 #include "sim/checks.hpp"
@@ -18,7 +19,16 @@ struct TrialResult {
   int budget_stops = 0;
 };
 
+/// How a trial departs from what its seed picks.
+struct Twist {
+  std::optional<std::string> policy;
+  sim::Bug bug;
+};
+
 /// Runs the seed's job through a storm of faults, and then through a calm in which it must finish.
-TrialResult run_trial(std::uint64_t seed);
+TrialResult run_trial(std::uint64_t seed, const Twist& twist = {});
+
+/// Prints each violation with the command that replays it, and counts them. One seed alone prints its story.
+int run_trials(const Range& seeds, const Twist& twist, std::ostream& out);
 
 }  // namespace limber::testing

@@ -54,6 +54,7 @@ bool Arbiter::awaits_warm_workers() {
 
 Time Arbiter::apply(const policy::Proposal& proposal, JobId payer, Time now, Effects& effects) {
   Round round{.now = now, .wanted = static_cast<int>(proposal.launches.size())};
+  Time retry_at = impasses_.review(now);
   for (const policy::Launch& wish : proposal.launches) {
     launch({.pool = wish.pool, .type = wish.type, .payer = wish.job, .why = wish.why}, round, effects);
   }
@@ -73,7 +74,12 @@ Time Arbiter::apply(const policy::Proposal& proposal, JobId payer, Time now, Eff
       release(request.worker, request.why, now, effects);
     }
   }
-  Time retry_at = kNever;
+  // The launches may have ended one.
+  impasses_.review(now);
+  for (const WorkerId id : impasses_.in_the_way()) {
+    release(id, "too small for the tasks that wait, and the pool has no place for a larger one", now,
+            effects);
+  }
   for (PoolIndex pool = 0; pool < site_.pools.size(); ++pool) {
     retry_at = std::min(retry_at, fleet_.pool(pool).gate.opens_at(now));
   }
@@ -144,7 +150,7 @@ void Arbiter::hold_budgets(Time now, Effects& effects) {
 }
 
 bool Arbiter::is_out_of_money(JobId job, Time now) const {
-  return stands_still(job) && treasurer_.judge_standstill(job, now).is_final;
+  return is_stalled_on_budget(job) && treasurer_.judge_standstill(job, now).is_final;
 }
 
 void Arbiter::on_goal_changed(JobId job) {
@@ -156,6 +162,7 @@ std::optional<WorkerId> Arbiter::launch(const fleet::Request& request, Round& ro
   const MachineType& type = spec.types.at(request.type);
   const fleet::PoolState& state = fleet_.pool(request.pool);
   if (state.held() >= spec.max || !state.gate.offers(request.type, round.now) ||
+      impasses_.bars({request.pool, request.type}) ||
       (!request.is_warm && state.gate.allowance(round.now, state.count(Phase::kBooting)) <= 0)) {
     return std::nullopt;
   }
@@ -186,7 +193,7 @@ void Arbiter::fill_to_min(JobId payer, Round& round, Effects& effects) {
 // A policy may ask only for what the budget does not cover, while something cheaper would do.
 void Arbiter::find_ways_out(Round& round, Effects& effects) {
   for (const auto& [job, purse] : round.purses) {
-    if (round.unpaid.empty() || !stands_still(job)) {
+    if (round.unpaid.empty() || !is_stalled_on_budget(job)) {
       continue;
     }
     if (const auto way = treasurer_.judge_standstill(job, round.now).way_out) {
@@ -243,10 +250,9 @@ bool Arbiter::is_busy(WorkerId id) const {
   return slots != nullptr && !slots->lanes.empty();
 }
 
-bool Arbiter::stands_still(JobId job) const {
+bool Arbiter::is_stalled_on_budget(JobId job) const {
   const scheduling::Workflow& workflow = scheduler_.workflows().at(job);
-  return workflow.goal().budget && workflow.lanes() == 0 && !workflow.is_closed() && !workflow.is_listing() &&
-         !workflow.ready_steps().empty();
+  return workflow.goal().budget && stands_still(workflow);
 }
 
 // Whether a task waits that this worker could run, were it not so near its end, and that its successor can.

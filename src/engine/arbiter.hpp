@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/impasse.hpp"
 #include "engine/treasurer.hpp"
 #include "fleet/fleet.hpp"
 #include "policy/policy.hpp"
@@ -17,7 +18,11 @@ namespace limber::engine {
 class Arbiter {
  public:
   Arbiter(const Site& site, fleet::Fleet& fleet, scheduling::Scheduler& scheduler)
-      : site_(site), fleet_(fleet), scheduler_(scheduler), treasurer_(site, fleet, scheduler) {}
+      : site_(site),
+        fleet_(fleet),
+        scheduler_(scheduler),
+        treasurer_(site, fleet, scheduler),
+        impasses_(site, fleet, scheduler) {}
 
   /// Once: asks for each pool's `initial` or `min` workers, and lets go of inherited ones of a size that it
   /// no longer has.
@@ -60,13 +65,14 @@ class Arbiter {
   void release(WorkerId id, const std::string& why, Time now, Effects& effects);
   void release_outdated(Time now, Effects& effects);
   bool is_busy(WorkerId id) const;
-  bool stands_still(JobId job) const;
+  bool is_stalled_on_budget(JobId job) const;
   bool outlasts(const fleet::Worker& worker, Time now) const;
 
   const Site& site_;
   fleet::Fleet& fleet_;
   scheduling::Scheduler& scheduler_;
   Treasurer treasurer_;
+  Impasses impasses_;
   bool has_opened_ = false;
   std::set<WorkerId> initial_;
   std::vector<WorkerId> warm_;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "fleet/patience.hpp"
 #include "model/quantities.hpp"
 
 namespace limber::engine {
@@ -14,6 +15,8 @@ namespace {
 
 /// A tick that is later than this shows that the coordinator was suspended.
 constexpr Duration kLongestLateness = 1s;
+/// For the tasks of a worker that is dismissed, so that none of them runs twice at once.
+constexpr Duration kTimeToDie = fleet::kLeaseSlack;
 
 }  // namespace
 
@@ -44,6 +47,9 @@ void Engine::on(const event::Tick& /*tick*/) {
   fleet_.tick(now_, effects_);
   if (was_recovering || now_ >= next_arrival_) {
     note(Pacer::News::kPressing);
+  }
+  if (dispatch_from_ <= now_) {
+    dispatch_from_.reset();
   }
   next_arrival_ = scheduler_.admit_arrivals(now_);
   follow_up();
@@ -91,6 +97,10 @@ void Engine::follow_up() {
     const Outcome outcome{.ending = ended.released ? Ending::kStopped : Ending::kWorkerLost,
                           .detail = ended.why};
     const bool is_explained = ended.released || departure.has_expired;
+    if (const auto* slots = scheduler_.slots().find(ended.worker);
+        ended.released && slots != nullptr && !slots->lanes.empty()) {
+      dispatch_from_ = now_ + kTimeToDie;
+    }
     scheduler_.remove_worker(ended.worker, outcome,
                              is_explained ? scheduling::Blame::kNotTheTasks : scheduling::Blame::kUnknown,
                              now_, effects_);
@@ -117,7 +127,8 @@ Time Engine::next_tick() const {
   if (tick_is_due_) {
     return now_;
   }
-  const Time timer = std::min({fleet_.wake_at(), arbiter_.budget_review_at(), next_arrival_});
+  const Time timer = std::min(
+      {fleet_.wake_at(), arbiter_.budget_review_at(), next_arrival_, dispatch_from_.value_or(kNever)});
   return fleet_.is_recovering() ? timer : std::min(timer, first_plan_by_.value_or(pacer_.due_at()));
 }
 

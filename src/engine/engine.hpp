@@ -128,6 +128,8 @@ class Engine {
   /// When the last call asked for a tick.
   Time promised_tick_ = kNever;
   Time next_arrival_ = kNever;
+  /// No task is handed out before then.
+  std::optional<Time> dispatch_from_;
   Pacer pacer_;
   /// Tasks have been listed that the policy has not yet put in order.
   bool has_unranked_tasks_ = false;

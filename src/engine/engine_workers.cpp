@@ -81,6 +81,9 @@ void Engine::hear(WorkerId worker, LinkId link, const Report& report) {
 }
 
 void Engine::dispatch() {
+  if (dispatch_from_) {
+    return;
+  }
   for (const scheduling::Assignment& assignment : scheduler_.place(now_, effects_)) {
     awaits_first_tasks_ = false;
     if (defined_[assignment.worker].insert(assignment.attempt.task.step).second) {

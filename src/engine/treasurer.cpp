@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/impasse.hpp"
 #include "model/quantities.hpp"
 
 namespace limber::engine {
@@ -206,30 +207,12 @@ Money Treasurer::cost_of_new(PoolIndex pool, const MachineType& type, Duration w
   return spec.billing.cost(type.hourly_price, std::max(held, kTimeToWindDown) + lease_reserve(spec.lease));
 }
 
-bool Treasurer::has_worker_for(const scheduling::Workflow& workflow, StepIndex step) const {
-  return std::ranges::any_of(fleet_.workers(), [&](const auto& entry) {
-    const fleet::Worker& worker = entry.second;
-    return worker.is_active() && worker.record.type.size.holds(workflow.job().steps[step].needs) &&
-           std::ranges::count(workflow.step(step).pools, worker.pool) > 0;
-  });
-}
-
 Treasurer::Standstill Treasurer::judge_standstill(JobId job, Time now) const {
   const scheduling::Workflow& workflow = scheduler_.workflows().at(job);
-  std::vector<std::pair<PoolIndex, std::size_t>> fitting;
-  for (const auto& [rank, step] : workflow.ready_steps()) {
-    if (has_worker_for(workflow, step)) {
-      return {};
-    }
-    for (const PoolIndex pool : workflow.step(step).pools) {
-      const bool may_launch = pool < site_.pools.size() && site_.pools[pool].max > 0;
-      for (std::size_t type = 0; may_launch && type < site_.pools[pool].types.size(); ++type) {
-        if (site_.pools[pool].types[type].size.holds(workflow.job().steps[step].needs)) {
-          fitting.emplace_back(pool, type);
-        }
-      }
-    }
+  if (has_worker_for(workflow, fleet_)) {
+    return {};
   }
+  const std::vector<PoolType> fitting = types_for(workflow, site_);
   const Backlog backlog = backlog_of(workflow, site_);
   const Money left = less(workflow.goal().budget.value(), Accounts(fleet_, scheduler_, job, now).spent());
   Standstill standstill{.is_final = !fitting.empty()};

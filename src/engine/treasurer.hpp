@@ -76,7 +76,6 @@ class Treasurer {
                    std::vector<Cut>& cuts) const;
   /// What a new worker needs, to stay for `work` after its boot.
   Money cost_of_new(PoolIndex pool, const MachineType& type, Duration work) const;
-  bool has_worker_for(const scheduling::Workflow& workflow, StepIndex step) const;
 
   const Site& site_;
   const fleet::Fleet& fleet_;

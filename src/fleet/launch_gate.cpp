@@ -74,6 +74,8 @@ void LaunchGate::on_refused(std::size_t type, const launch::Refused& refusal, Ti
       break;
     case launch::Refused::Kind::kNoCapacity:
       capacity_[type].on_refused(now, refusal.why);
+      // This says nothing of a ceiling, so another type may try it at once.
+      ceiling_.on_place_freed();
       break;
     case launch::Refused::Kind::kFault:
       was_refused_ = true;

@@ -23,6 +23,7 @@ class LaunchGate {
   /// The same, of a pool that is merely slow to ask: without the rate, and without short pauses.
   int prospect(Time now, int booting) const;
   bool offers(std::size_t type, Time now) const { return capacity_[type].allowance(now) > 0; }
+  bool is_short_of(std::size_t type) const { return capacity_[type].lasts(); }
   /// When something that is shut opens by the mere passing of time; kNever if nothing waits for that.
   Time opens_at(Time now) const;
 

@@ -9,6 +9,9 @@ namespace limber::fleet {
 inline constexpr Duration kJoinSlack = 1min;
 /// Beyond its lease, so that a silent worker has stopped its tasks before they are run elsewhere.
 inline constexpr Duration kLeaseSlack = 5s;
+/// With nothing to record, a coordinator still writes to its journal this often. The next one bills leases
+/// from the last write, so this and a task's time to stop must fit in kLeaseSlack.
+inline constexpr Duration kIdleCommitGap = 2s;
 /// For a worker to call again after a restart, or after its connection was closed. One that lives and can
 /// reach us dials at least once a second.
 inline constexpr Duration kReturnGrace = 10s;

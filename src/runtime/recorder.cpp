@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <iterator>
 
+#include "fleet/patience.hpp"
+
 namespace limber::runtime {
 namespace {
 
 /// A result can wait this long for company: its worker keeps it until it is acknowledged.
 constexpr Duration kGatherTime = 50ms;
-/// With nothing to record, the time and the bill still move.
-constexpr Duration kIdleCommitGap = 10s;
 
 bool can_wait(const Effect& effect) {
   const auto* send = std::get_if<effect::Send>(&effect);
@@ -73,7 +73,7 @@ void Recorder::commit() {
     return;
   }
   is_committing_ = true;
-  due_ = loop_.now() + kIdleCommitGap;
+  due_ = loop_.now() + fleet::kIdleCommitGap;
   const auto results = std::ranges::count_if(records_, is_finished_work);
   Snapshot snapshot = take_snapshot_(!awaiting_.empty());
 

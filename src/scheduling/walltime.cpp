@@ -68,8 +68,12 @@ bool ends_by_walltime(const StepRun& run, const WorkerSlots& worker) {
 }
 
 bool had_whole_walltime(const StepRun& run, const WorkerSlots& worker, Duration ran) {
+  // The first end that it announced is not its walltime if it was adopted, or had its notice before it
+  // called.
+  const bool was_whole = worker.life >= walltime_of(run, worker) / 2;
   // Twice the margin, so that every try on a new worker counts.
-  return ends_by_walltime(run, worker) && ran >= worker.life - 2 * (worker.life / kMarginsInLength);
+  return was_whole && ends_by_walltime(run, worker) &&
+         ran >= worker.life - 2 * (worker.life / kMarginsInLength);
 }
 
 }  // namespace limber::scheduling

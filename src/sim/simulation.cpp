@@ -4,12 +4,12 @@
 #include <stdexcept>
 #include <utility>
 
+#include "fleet/patience.hpp"
+
 namespace limber::sim {
 namespace {
 
 constexpr int kMostIdleTicks = 10'000;
-/// With nothing else to record, a live coordinator writes its status this often.
-constexpr Duration kIdleCommitGap = 10s;
 
 }  // namespace
 
@@ -82,7 +82,8 @@ void Simulation::crash() {
   for (auto& [id, job] : jobs_) {
     job.elapsed_before = engine_->status(id, now()).elapsed;
   }
-  last_alive_ = std::max(last_alive_.value_or(Time{}), now() - now().time_since_epoch() % kIdleCommitGap);
+  last_alive_ =
+      std::max(last_alive_.value_or(Time{}), now() - now().time_since_epoch() % fleet::kIdleCommitGap);
   engine_.reset();
   ended_.clear();
   wake_at_ = kNever;

@@ -156,6 +156,15 @@ TEST(Budget, StopsARunningTaskOnlyWhenJustItsLeaseIsLeft) {
   EXPECT_THAT(world.decisions(), budget_decision("running tasks are stopped"));
 }
 
+TEST(Budget, ThatStopsATaskLetsItDieBeforeItRunsElsewhere) {
+  World world;
+  world.pool({.price = kMinutely, .lease = 1min}).policy("queue").budget(10).tasks(1, 1h).run_for(1min);
+  world.start_worker_by_hand(1);
+  world.finish();
+  ASSERT_EQ(world.runs().size(), 2);
+  EXPECT_LT(world.runs()[0].ended.value(), world.runs()[1].started);
+}
+
 TEST(Budget, IsNotStoppedByAWrongEstimate) {
   World world;
   world.pool({.price = kMinutely, .lease = 1min}).policy("queue");

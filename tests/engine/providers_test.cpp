@@ -160,6 +160,16 @@ TEST(Refusals, Scenario11ATypeWithoutCapacityGivesWayAndIsTriedAgain) {
   }
 }
 
+TEST(Refusals, ForACapacityThatASmallerWorkerTakesUpMakeItGiveWay) {
+  for (const char* policy : {"auto", "queue", "fixed:2"}) {
+    World world;
+    world.pool(
+        {.min = 1, .types = {{.name = "small"}, {.name = "large", .cpus = 2}}, .behaviour = {.capacity = 1}});
+    world.policy(policy).job("a: {run: sleep 1m}, b: {after: a, run: sleep 1m, cpus: 2}").finish(15min);
+    EXPECT_EQ(world.status().state, JobState::kDone) << policy;
+  }
+}
+
 TEST_P(Unreliable, Scenario13AMachineThatIsCancelledBeforeItCanBeListedIsTerminated) {
   for (const auto launches : {World::Launches::kWork, World::Launches::kAreNotAnswered}) {
     World world;

@@ -118,6 +118,18 @@ TEST(Reclaiming, WithNoticeIsNeverHeldAgainstTheTask) {
               Contains(Field(&DecisionRecord::why, "w1 left: its machine was taken back")));
 }
 
+TEST(Reclaiming, ThatIsAnnouncedDuringTheBootIsNoWalltime) {
+  World world;
+  world.pool({.boot = 1min, .max = 1, .walltime = 1h}).policy("queue").tasks(1, 10min).run_for(30s);
+  for (int round = 0; round < 5; ++round) {
+    world.reclaim(world.workers().at(0), 90s);
+    world.run_for(2min);
+  }
+  world.finish();
+  EXPECT_GT(world.kills(), 2);
+  EXPECT_EQ(world.status().state, JobState::kDone);
+}
+
 TEST_P(ShortLived, Scenario24ATaskThatKeepsKillingItsWorkersFailsAndSaysSo) {
   World world;
   world.pool({.max = 1}).policy(GetParam()).tasks(1, 1h).run_for(1min);

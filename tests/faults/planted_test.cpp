@@ -11,6 +11,8 @@ namespace {
 
 using ::testing::ContainsRegex;
 
+constexpr Range kPlantedSeeds{.first = 1, .count = 400};
+
 template <typename Kind, typename Variant, typename Change>
 void change_each(std::vector<Variant>& all, Change change) {
   for (Variant& one : all) {
@@ -21,12 +23,15 @@ void change_each(std::vector<Variant>& all, Change change) {
 }
 
 void expect_caught_as(const std::string& promise, const sim::Bug& bug) {
-  const Range seeds{.first = 1, .count = 100};
   std::ostringstream printed;
-  ASSERT_EQ(run_trials(seeds, {.policy = "queue"}, printed), 0) << printed.str();
-  run_trials(seeds, {.policy = "queue", .bug = bug}, printed);
+  run_trials(kPlantedSeeds, {.policy = "queue", .bug = bug}, printed);
   EXPECT_THAT(printed.str(), ContainsRegex("seed [0-9]+ breaks \"" + promise +
                                            "\": [^\n]+\n  replay: scripts/faults [0-9]+ queue\n"));
+}
+
+TEST(PlantedBug, WithoutOneTheSameSeedsPass) {
+  std::ostringstream printed;
+  EXPECT_EQ(run_trials(kPlantedSeeds, {.policy = "queue"}, printed), 0) << printed.str();
 }
 
 TEST(PlantedBug, ARestartThatForgetsWhatWasSpentIsCaught) {

@@ -179,8 +179,10 @@ class Trial : private sim::Witness {
     }
     if (state == JobState::kDone) {
       checks_.check_all_done(kJob);
-    } else if (state != JobState::kFailed || !has_only_excused_failures()) {
+    } else if (state != JobState::kFailed) {
       note({"the job ends", "it is not done at the end of the calm"});
+    } else {
+      check_failures();
     }
   }
 
@@ -212,17 +214,22 @@ class Trial : private sim::Witness {
     return state;
   }
 
-  bool has_only_excused_failures() const {
+  void check_failures() {
     bool has_one = false;
     for (const AttemptRecord& attempt : world_.journal().attempts()) {
       if (attempt.verdict == Verdict::kFailed) {
-        if (attempt.outcome.ending != Ending::kWorkerLost || attempt.number < kWorkersToLose) {
-          return false;
+        const bool has_killed_workers = attempt.outcome.ending == Ending::kWorkerLost &&
+                                        attempt.number >= kWorkersToLose &&
+                                        attempt.outcome.detail.find("outlasted") == std::string::npos;
+        if (!has_killed_workers) {
+          note({"the job ends", "a task that can succeed has failed: " + to_text(attempt.outcome)});
         }
         has_one = true;
       }
     }
-    return has_one;
+    if (!has_one) {
+      note({"the job ends", "it has failed, though no task has"});
+    }
   }
 
   void on_notice(const Notice& notice) override {

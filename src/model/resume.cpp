@@ -40,6 +40,11 @@ std::vector<std::string> sorted(std::vector<std::string> words) {
   return words;
 }
 
+std::vector<std::string> in_lower_case(std::vector<std::string> words) {
+  std::ranges::transform(words, words.begin(), lower_case);
+  return words;
+}
+
 std::string form_name(Recipe::Form form) {
   switch (form) {
     case Recipe::Form::kDirect:
@@ -149,10 +154,14 @@ ItemMatcher::Slot& ItemMatcher::slot_of(const Item& item) {
 }
 
 void ItemMatcher::match(const Items& earlier, std::span<const Serial> serials) {
-  if (sorted(earlier.columns) != sorted(items_.columns)) {
+  // Letter case counts only while it can tell two columns apart.
+  const bool is_exact = sorted(earlier.columns) == sorted(items_.columns);
+  const std::vector<std::string> before = is_exact ? earlier.columns : in_lower_case(earlier.columns);
+  const std::vector<std::string> now = is_exact ? items_.columns : in_lower_case(items_.columns);
+  if (sorted(before) != sorted(now)) {
     return;
   }
-  const std::vector<std::size_t> places = places_in(earlier.columns, items_.columns);
+  const std::vector<std::size_t> places = places_in(before, now);
   // By an item's first position: the repeat that its next one in `earlier` stands for.
   std::vector<Position> due(serials_.size());
   std::iota(due.begin(), due.end(), Position{0});

@@ -104,6 +104,14 @@ TEST(ItemMatcher, MatchesCsvFieldsByTheirColumns) {
   EXPECT_THAT(serials_after(before, table_of({"1", "2", "3"}, {"x", "y", "other"})), ElementsAre(2));
 }
 
+TEST(ItemMatcher, MindsLetterCaseOnlyWhereItTellsColumnsApart) {
+  EXPECT_THAT(
+      serials_after(table_of({"1", "2", "3", "4"}, {"id", "dose"}), table_of({"4", "3"}, {"Dose", "ID"})),
+      ElementsAre(1));
+  EXPECT_THAT(serials_after(table_of({"1", "2", "2", "1"}, {"t", "T"}), table_of({"1", "2"}, {"T", "t"})),
+              ElementsAre(1));
+}
+
 TEST(ItemMatcher, GivesEachTaskOneSerialOverManyEdits) {
   std::mt19937 random(1);
   std::vector<std::pair<Items, std::vector<Serial>>> listings;

@@ -18,7 +18,7 @@ std::vector<policy::PoolView> view_pools(const Site& site, const fleet::Fleet& f
                      .is_failing = state.gate.is_tripped(),
                      .boot = state.boots.mean(),
                      .boot_deviation = state.boots.deviation(),
-                     .lease_reserve = lease_reserve(spec.lease),
+                     .lease_reserve = lease_reserve(spec.lease) + kTimeToWindDown,
                      .boot_reserve = fleet.boot_reserve(index)});
     for (std::size_t type = 0; type < spec.types.size(); ++type) {
       views.back().offers.push_back(state.gate.offers(type, now));

@@ -15,15 +15,25 @@ namespace {
 
 std::string budget_advice(const Arguments& arguments, const JobStatus& status) {
   const std::string resume = arguments.advice("resume", status.id);
+  const Money spent = status.bill.cost;
+  std::string text =
+      status.goal.budget > spent
+          ? "  what is left does not cover a worker's boot, a task, and its `lease` in reserve\n"
+          : "";
   if (!status.cost_to_finish || !status.budget_to_finish) {
-    return fmt::format(
-        "  finished work is kept; too little has run to tell what finishing would cost\n"
-        "  to go on: {} --budget N, where N includes the {} that is spent\n",
-        resume, money_text(status.bill.cost));
+    return text + fmt::format(
+                      "  finished work is kept; with no `estimate`, too little has run to tell what "
+                      "finishing would cost\n"
+                      "  to go on: {} --budget N{}\n",
+                      resume,
+                      spent > Money{}
+                          ? fmt::format(", where N includes the {} that is spent", money_text(spent))
+                          : "");
   }
-  return fmt::format(
-      "  finished work is kept; finishing would cost about {} more\n  to go on: {} --budget {}\n",
-      money_text(*status.cost_to_finish), resume, money_text(shown_in_full(*status.budget_to_finish)));
+  return text +
+         fmt::format(
+             "  finished work is kept; finishing would cost about {} more\n  to go on: {} --budget {}\n",
+             money_text(*status.cost_to_finish), resume, money_text(shown_in_full(*status.budget_to_finish)));
 }
 
 /// Complains, unless the reader merely left early.

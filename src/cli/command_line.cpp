@@ -72,6 +72,7 @@ class Parser {
     add_policy_option(simulate);
     add_setting(simulate, "--compare", setting::kCompare, "P,P", "Also simulate these policies");
     add_setting(simulate, "--seed", setting::kSeed, "N", "Picks the durations and the pools' luck");
+    add_failure_options(simulate);
     add_trace_option(simulate);
   }
 
@@ -132,8 +133,7 @@ class Parser {
                           const char* workload, const char* help) {
     CLI::App& command = add_command(name, purpose, examples, action);
     add_setting(command, workload, setting::kJobFile, "", help);
-    add_goal_options(command);
-    add_site_option(command);
+    add_sizing_options(command);
     add_setting(command, "--earlier", setting::kEarlier, "FILE",
                 "An earlier record of the same workload, to learn from");
     return command;
@@ -152,12 +152,15 @@ class Parser {
 
   void add_goal_options(CLI::App& command) {
     add_setting(command, "--deadline", setting::kDeadline, "D",
-                "End within this long from now (2h), or by a date and time; or none");
+                "End within this long (2h), or by then (6pm, 2027-03-04 18:00); or none");
     add_setting(command, "--budget", setting::kBudget, "N",
                 "Never spend more than this on the whole job; or none");
   }
 
-  void add_site_option(CLI::App& command) {
+  void add_sizing_options(CLI::App& command) {
+    add_setting(command, "-j,--jobs", setting::kJobs, "N",
+                "At most N tasks at once; with no site file, N local slots");
+    add_goal_options(command);
     add_setting(command, "--site", setting::kSite, "FILE",
                 "The pools to use; else limber.site.yaml, else the local cores");
   }
@@ -167,20 +170,21 @@ class Parser {
                 "auto (the default), queue, queue:idle=30s or fixed:N");
   }
 
+  void add_failure_options(CLI::App& command) {
+    add_setting(command, "--retries", setting::kRetries, "N", "Run a failed task up to N more times");
+    add_setting(command, "--timeout", setting::kTimeout, "D",
+                "Stop and fail a task after this long: 90s, 1h30m");
+    add_setting(command, "--halt", setting::kHalt, "N", "Start nothing new after N failures");
+  }
+
   void add_trace_option(CLI::App& command) {
     command.add_option("--trace", arguments_.trace, "Write every event as a line of JSON")->type_name("FILE");
   }
 
   void add_running_options(CLI::App& command) {
-    add_setting(command, "-j,--jobs", setting::kJobs, "N",
-                "At most N tasks at once; with no site file, N local slots");
-    add_goal_options(command);
-    add_site_option(command);
+    add_sizing_options(command);
     add_policy_option(command);
-    add_setting(command, "--retries", setting::kRetries, "N", "Run a failed task up to N more times");
-    add_setting(command, "--timeout", setting::kTimeout, "D",
-                "Stop and fail a task after this long: 90s, 1h30m");
-    add_setting(command, "--halt", setting::kHalt, "N", "Start nothing new after N failures");
+    add_failure_options(command);
     add_setting(command, "--max-output", setting::kMaxOutput, "SIZE",
                 "Keep this much of each task's streams (64M)");
     add_switch(command, "-k,--keep-order", setting::kKeepOrder, "Print output in item order");

@@ -70,7 +70,7 @@ Result<std::optional<Time>> read_deadline(std::string_view text, Time now) {
   if (says_none(text)) {
     return std::nullopt;
   }
-  return formats::parse_deadline(text).and_then(
+  return formats::parse_deadline(text, now).and_then(
       [&](const Deadline& deadline) { return due_after(deadline, now); });
 }
 

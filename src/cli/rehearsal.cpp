@@ -5,29 +5,20 @@
 #include <algorithm>
 
 #include "cli/goal.hpp"
+#include "cli/overrides.hpp"
 #include "cli/recall.hpp"
 #include "cli/resolve.hpp"
 #include "cli/settings.hpp"
 #include "cli/streams.hpp"
 #include "formats/earlier_run.hpp"
 #include "formats/item_files.hpp"
-#include "formats/site_file.hpp"
 #include "formats/workload_file.hpp"
 #include "model/limits.hpp"
 #include "model/quantities.hpp"
 #include "scheduling/fit.hpp"
-#include "wire/machine.hpp"
 
 namespace limber::cli {
 namespace {
-
-Result<Site> read_rehearsal_site(const store::Settings& settings) {
-  const Resources machine = wire::offered_resources();
-  if (!settings.contains(setting::kSite)) {
-    return Site{.pools = {{.name = "local", .types = {{.size = machine}}}}};
-  }
-  return formats::read_site_file(path_of(settings, setting::kSite), machine, formats::SiteUse::kRehearsal);
-}
 
 /// What an earlier step will write is read only if it is there already, and not empty.
 Result<> read_items_now(Job& job) {
@@ -85,7 +76,14 @@ Leeway leeway_for(const Step& step, const Site& site) {
   return most;
 }
 
-Result<> check_can_run(const Workload& workload, StepIndex index, const Site& site) {
+/// What was measured outranks the estimate.
+Duration least_length(const Step& step, const StepExperience& earlier) {
+  return earlier.timings.empty() ? step.estimate.value_or(0s)
+                                 : std::ranges::min(earlier.timings, {}, &Timing::length).length;
+}
+
+Result<> check_can_run(const RehearsalInput& input, StepIndex index) {
+  const Workload& workload = input.workload;
   const Step& step = workload.job.steps[index];
   const std::vector<Duration>& lengths = workload.steps[index].lengths;
   const auto longest = std::ranges::max_element(lengths);
@@ -97,7 +95,7 @@ Result<> check_can_run(const Workload& workload, StepIndex index, const Site& si
   const auto refuse = [&](const char* key, const std::string& why, const char* fix) {
     return fail(step.problem_at(key, fmt::format("{} can never run: {}", subject, why), fix));
   };
-  const Leeway most = leeway_for(step, site);
+  const Leeway most = leeway_for(step, input.site);
   if (most.cpus == 0) {
     return refuse("pools", "no worker is started by hand in a rehearsal", "name one of the site's pools too");
   }
@@ -110,23 +108,12 @@ Result<> check_can_run(const Workload& workload, StepIndex index, const Site& si
     return refuse("pools", "each pool that it fits has a `max` or a `capacity` of 0",
                   "raise one in the site file");
   }
-  if (const Duration length = lengths.empty() ? step.estimate.value_or(0s) : *longest;
+  if (const Duration length = lengths.empty() ? least_length(step, input.earlier(index)) : *longest;
       length >= most.length) {
     return refuse("estimate",
                   fmt::format("it takes {}, and no worker's walltime leaves it more than {}",
                               duration_text(length), duration_text(most.length)),
                   "raise `walltime` in the site file");
-  }
-  return {};
-}
-
-Result<> check_workload(Workload& workload, const Site& site) {
-  if (!workload.job.graph) {
-    LIMBER_TRY(scheduling::check_fit(workload.job, site));
-    LIMBER_TRY(read_items_now(workload.job));
-  }
-  for (StepIndex step = 0; step < workload.job.steps.size(); ++step) {
-    LIMBER_TRY(check_can_run(workload, step, site));
   }
   return {};
 }
@@ -168,7 +155,9 @@ Result<RehearsalInput> read_rehearsal(const Arguments& arguments) {
   RehearsalInput input{.settings = arguments.settings};
   LIMBER_TRY(note_folder(input.settings));
   find_site(input.settings);
-  auto site = read_rehearsal_site(input.settings);
+  const auto overrides = read_overrides(input.settings);
+  LIMBER_TRY(overrides);
+  auto site = read_site(input.settings, overrides->jobs, formats::SiteUse::kRehearsal);
   LIMBER_TRY(site);
   input.site = *std::move(site);
 
@@ -179,6 +168,7 @@ Result<RehearsalInput> read_rehearsal(const Arguments& arguments) {
   LIMBER_TRY(read);
   input.workload = std::move(read->workload);
   input.notes = std::move(read->notes);
+  apply(*overrides, input.workload.job);
   const auto goal = goal_of(input.workload.job, input.settings, now);
   LIMBER_TRY(goal);
   input.goal = *goal;
@@ -186,10 +176,17 @@ Result<RehearsalInput> read_rehearsal(const Arguments& arguments) {
     input.goal.deadline = Time(*goal->deadline - now);
   }
 
-  LIMBER_TRY(check_workload(input.workload, input.site));
+  Job& job = input.workload.job;
+  if (!job.graph) {
+    LIMBER_TRY(scheduling::check_fit(job, input.site));
+    LIMBER_TRY(read_items_now(job));
+  }
   auto experience = read_experience(arguments, input);
   LIMBER_TRY(experience);
   input.experience = *std::move(experience);
+  for (StepIndex step = 0; step < job.steps.size(); ++step) {
+    LIMBER_TRY(check_can_run(input, step));
+  }
   assume_earlier_counts(input);
   return input;
 }

@@ -5,12 +5,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 
+#include "cli/overrides.hpp"
 #include "cli/settings.hpp"
 #include "formats/job_file.hpp"
-#include "formats/site_file.hpp"
-#include "model/limits.hpp"
 #include "model/quantities.hpp"
 #include "scheduling/fit.hpp"
 #include "wire/machine.hpp"
@@ -19,46 +17,6 @@ namespace limber::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct Overrides {
-  std::optional<int> jobs;
-  std::optional<int> retries;
-  std::optional<int> halt;
-  std::optional<Duration> timeout;
-  std::optional<Bytes> max_output;
-};
-
-Result<Overrides> read_overrides(const store::Settings& settings) {
-  const auto count = [&](const char* key, int least, int most) {
-    return parsed(settings, key, [&](std::string_view text) {
-      return parse_count(text, least, most).map([](std::int64_t value) { return static_cast<int>(value); });
-    });
-  };
-  const auto jobs = count(setting::kJobs, 1, limits::kCpus);
-  const auto retries = count(setting::kRetries, 0, limits::kRetries);
-  const auto halt = count(setting::kHalt, 1, std::numeric_limits<int>::max());
-  const auto timeout = parsed(settings, setting::kTimeout, parse_duration);
-  const auto max_output = parsed(settings, setting::kMaxOutput, parse_size);
-  LIMBER_TRY(jobs);
-  LIMBER_TRY(retries);
-  LIMBER_TRY(halt);
-  LIMBER_TRY(timeout);
-  LIMBER_TRY(max_output);
-  if (*timeout == Duration{}) {
-    return fail("--timeout: no task can end in no time", "leave it out for no limit");
-  }
-  return Overrides{*jobs, *retries, *halt, *timeout, *max_output};
-}
-
-void apply(const Overrides& overrides, Job& job) {
-  job.max_parallel = overrides.jobs;
-  job.halt_after = overrides.halt;
-  for (Step& step : job.steps) {
-    step.retries = overrides.retries.value_or(step.retries);
-    step.recipe.timeout = overrides.timeout ? overrides.timeout : step.recipe.timeout;
-    step.recipe.max_output = overrides.max_output.value_or(step.recipe.max_output);
-  }
-}
 
 Result<Job> read_job(store::Settings& settings, const StoredItems& stored) {
   if (!settings.contains(setting::kJobFile)) {
@@ -73,15 +31,6 @@ Result<Job> read_job(store::Settings& settings, const StoredItems& stored) {
     }
   }
   return formats::read_job_file(path_of(settings, setting::kJobFile));
-}
-
-Result<Site> read_site(const store::Settings& settings, std::optional<int> slots) {
-  Resources machine = wire::offered_resources();
-  if (settings.contains(setting::kSite)) {
-    return formats::read_site_file(path_of(settings, setting::kSite), machine);
-  }
-  machine.cpus = slots.value_or(machine.cpus);
-  return Site{.pools = {{.name = "local", .types = {{.size = machine}}}}};
 }
 
 std::vector<std::string> cautions_for(const Job& job, const Site& site, const policy::Policy& policy) {
@@ -127,12 +76,21 @@ void find_site(store::Settings& settings) {
   }
 }
 
+Result<Site> read_site(const store::Settings& settings, std::optional<int> slots, formats::SiteUse use) {
+  Resources machine = wire::offered_resources();
+  if (settings.contains(setting::kSite)) {
+    return formats::read_site_file(path_of(settings, setting::kSite), machine, use);
+  }
+  machine.cpus = slots.value_or(machine.cpus);
+  return Site{.pools = {{.name = "local", .types = {{.size = machine}}}}};
+}
+
 Result<Resolved> resolve(store::Settings& settings, const StoredItems& stored) {
   const auto overrides = read_overrides(settings);
   LIMBER_TRY(overrides);
   auto policy = parsed(settings, setting::kPolicy, policy::make_policy);
   LIMBER_TRY(policy);
-  auto site = read_site(settings, overrides->jobs);
+  auto site = read_site(settings, overrides->jobs, formats::SiteUse::kRun);
   LIMBER_TRY(site);
   // Last, since it may use up standard input.
   auto job = read_job(settings, stored);

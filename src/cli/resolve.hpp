@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/command_job.hpp"
+#include "formats/site_file.hpp"
 #include "model/site.hpp"
 #include "policy/policy.hpp"
 
@@ -22,6 +23,9 @@ struct Resolved {
 /// Notes in `settings` the site file that applies here, if none is named: limber.site.yaml, else the one in
 /// the XDG config folder.
 void find_site(store::Settings& settings);
+
+/// Without a site file: one free local worker, with `slots` cpus or else this machine's.
+Result<Site> read_site(const store::Settings& settings, std::optional<int> slots, formats::SiteUse use);
 
 /// `stored` is empty on a first run.
 Result<Resolved> resolve(store::Settings& settings, const StoredItems& stored);

@@ -67,7 +67,27 @@ std::string change_text(const wire::AskChange& change, const JobStatus& status) 
   return fmt::format("limber: job {} now has {}\n", number(status.id), fmt::join(parts, "; "));
 }
 
-std::string decisions_text(const std::vector<DecisionRecord>& decisions, Time now) {
+/// Changes that would read alike but for their sizes share a line.
+std::vector<DecisionRecord> gathered(const std::vector<DecisionRecord>& decisions) {
+  const auto is_alike = [](const DecisionRecord& one, const DecisionRecord& next) {
+    return one.pool == next.pool && one.why == next.why && (one.change > 0) == (next.change > 0) &&
+           std::chrono::floor<std::chrono::seconds>(one.when) ==
+               std::chrono::floor<std::chrono::seconds>(next.when);
+  };
+  std::vector<DecisionRecord> lines;
+  for (const DecisionRecord& decision : decisions) {
+    if (lines.empty() || !is_alike(lines.back(), decision)) {
+      lines.push_back(decision);
+    } else {
+      lines.back().change += decision.change;
+      lines.back().size = decision.size;
+    }
+  }
+  return lines;
+}
+
+std::string decisions_text(const std::vector<DecisionRecord>& all, Time now) {
+  const std::vector<DecisionRecord> decisions = gathered(all);
   std::size_t width = 0;
   for (const DecisionRecord& decision : decisions) {
     width = std::max(width, resize_text(decision).size());
@@ -148,6 +168,10 @@ Result<Exit> set(const Arguments& arguments) {
     return fail(not_running(arguments, *status));
   }
   tell(change_text(*change, **changed));
+  if (auto since = client.decisions()) {
+    std::erase_if(*since, [&](const DecisionRecord& decision) { return decision.when <= (*changed)->as_of; });
+    tell(decisions_text(*since, calendar_now()));
+  }
   return print_and_exit(arguments.json ? formats::summary_json(**changed) + "\n" : "");
 }
 

@@ -74,7 +74,9 @@ std::string outlook_text(const JobStatus& status) {
     parts.push_back(fmt::format("about {} left", duration_text(*status.time_left)));
   }
   if (status.state == JobState::kRunning && status.goal.deadline && *status.goal.deadline > status.as_of) {
-    parts.push_back(rounded_up_text(*status.goal.deadline - status.as_of) + " until the deadline");
+    const Duration allowed = *status.goal.deadline - status.as_of;
+    parts.push_back(rounded_up_text(allowed) + " until the deadline" +
+                    (status.time_left > allowed ? ", which it is expected to miss" : ""));
   }
   if (status.expected_cost > Money{}) {
     parts.push_back(fmt::format("expected to cost {} in all", money_text(*status.expected_cost)));
@@ -121,8 +123,11 @@ std::string budget_text(std::optional<Money> budget, Money spent) {
 }
 
 std::string resize_text(const DecisionRecord& decision) {
-  return decision.pool.empty()
-             ? ""
+  if (decision.pool.empty()) {
+    return {};
+  }
+  return decision.change == 0
+             ? fmt::format("    {} (at {})", decision.pool, decision.size)
              : fmt::format("{:+3} {} (now {})", decision.change, decision.pool, decision.size);
 }
 
@@ -176,9 +181,14 @@ std::string progress_bar(const JobStatus& status, std::size_t columns) {
   constexpr std::size_t kBrackets = 3;
   // A fixed share, so that the bar keeps its length as the text changes.
   const std::size_t width = std::clamp<std::size_t>(columns, 78, 108) - 68;
-  const std::string text = progress_text(status);
+  std::string text = progress_text(status);
   if (text.size() + width + kBrackets > columns) {
-    return text.substr(0, columns);
+    JobStatus brief = status;
+    brief.expected_cost.reset();
+    text = progress_text(brief);
+  }
+  if (text.size() + width + kBrackets > columns) {
+    return text.size() > columns ? text.substr(0, std::min(text.rfind(", ", columns), columns)) : text;
   }
   const TaskCounts tasks = status.tasks();
   const std::size_t filled =

@@ -1,5 +1,6 @@
 #include "formats/deadline.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <array>
@@ -91,6 +92,32 @@ std::optional<std::string> read_time_of_day(const std::string& text, std::tm& fi
   return std::nullopt;
 }
 
+/// A time of day, so many days from today.
+struct NearDay {
+  int days = 0;
+  std::string time;
+
+  std::string dated(Time now) const {
+    std::tm day = fmt::localtime(std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count());
+    day.tm_mday += days;
+    ::timegm(&day);  // Carries into the next month.
+    return std::string(trimmed(fmt::format("{:%Y-%m-%d} {}", day, time)));
+  }
+};
+
+std::optional<NearDay> read_near_day(std::string words) {
+  for (const auto& [name, days] : {std::pair<std::string_view, int>{"today", 0}, {"tomorrow", 1}}) {
+    if (const std::size_t at = words.find(name); at != std::string::npos) {
+      return NearDay{days, std::string(trimmed(words.erase(at, name.size())))};
+    }
+  }
+  // Without am or pm, 18:00 could be a length of time.
+  std::tm ignored{};
+  const bool is_time =
+      (words.ends_with("am") || words.ends_with("pm")) && read_time_of_day(words, ignored) == "";
+  return is_time ? std::optional(NearDay{0, words}) : std::nullopt;
+}
+
 /// `z`, `utc`, `+01:00` or `gmt+0100`, in seconds east of Greenwich.
 std::optional<long> zone_offset(std::string zone) {
   if (zone.starts_with("utc") || zone.starts_with("gmt")) {
@@ -156,10 +183,8 @@ Result<Deadline> parse_length(std::string_view text, const std::string& quoted) 
   }
   std::tm ignored{};
   if (read_time_of_day(lower_case(text), ignored) == "") {
-    return fail(quoted + (text.find_first_of("mM") == std::string_view::npos
-                              ? " could be a length of time or a time of day"
-                              : " does not say on which day"),
-                kDeadlineExamples);
+    return fail(quoted + " could be a length of time or a time of day",
+                "write it like 1h30m, 2027-03-04 18:00 or, as an option, today 18:00");
   }
   if (length.error().fix.empty()) {
     return fail(length.error());
@@ -169,9 +194,17 @@ Result<Deadline> parse_length(std::string_view text, const std::string& quoted) 
 
 }  // namespace
 
-Result<Deadline> parse_deadline(std::string_view text) {
+Result<Deadline> parse_deadline(std::string_view text, std::optional<Time> now) {
   const std::string quoted = in_quotes(text);
-  const std::vector<DayReading> readings = read_days(plain_date_words(text));
+  std::string words = plain_date_words(text);
+  if (const auto near = read_near_day(words)) {
+    if (!now) {
+      return fail(quoted + " would mean another moment each day",
+                  "write the date, or give it with --deadline");
+    }
+    words = near->dated(*now);
+  }
+  const std::vector<DayReading> readings = read_days(words);
   if (readings.empty()) {
     return parse_length(text, quoted);
   }

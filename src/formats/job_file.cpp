@@ -25,6 +25,10 @@ void check_job_keys(const Value& root) {
   if (!root.find("steps") && (root.find("pools") || root.find("coordinator"))) {
     root.refuse("this is a site file, not a job file", "give it with --site");
   }
+  if (!root.find("steps") && root.find("schemaVersion") && root.find("workflow")) {
+    root.refuse("this is a WfFormat record, not a job file",
+                "`limber simulate` reads it, if its name ends in .json");
+  }
   check_version(root);
   const KeySet keys{.known = {"version", "name", "deadline", "budget", "prefer", "steps"},
                     .unsupported = {"goal", "priority"}};
@@ -152,6 +156,10 @@ void read_goal(const Value& root, Job& job) {
 }
 
 Job job_from(std::string text, const std::filesystem::path& file) {
+  if (text.starts_with("; ")) {
+    refuse({.file = file.string(), .line = 1}, "this begins like a batch log, not like a job file",
+           "`limber simulate` reads a log whose name ends in .swf; in a job file, comments begin with #");
+  }
   const Source source(file.string(), std::move(text));
   const YamlNodes nodes = parse_yaml(source);
   const Value root = Value::root(source, nodes, kJobExample);

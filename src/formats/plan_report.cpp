@@ -71,7 +71,8 @@ std::optional<Money> PlanReport::budget_to_meet_deadline() const {
 }
 
 bool PlanReport::fits() const {
-  return (!deadline || chosen().time <= *deadline) && (!budget || chosen().budget_needed <= *budget);
+  const Money needed = std::max(budget_to_meet_deadline().value_or(budget_to_finish()), chosen().cost);
+  return (!deadline || chosen().time <= *deadline) && (!budget || needed <= *budget);
 }
 
 std::string plan_json(const PlanReport& report) {

@@ -22,7 +22,7 @@ struct PlanReport {
   Money budget_to_finish() const;
   /// The least that meets the deadline 19 times in 20, or else on average. Nothing if none does.
   std::optional<Money> budget_to_meet_deadline() const;
-  /// Whether the chosen option is expected to keep both the deadline and the budget.
+  /// Whether the chosen option is expected to keep the deadline, and the budget is enough for that.
   bool fits() const;
 };
 

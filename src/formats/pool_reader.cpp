@@ -28,7 +28,8 @@ std::string read_provider(const Value& provider, SiteUse use) {
     std::vector<std::string> all = providers.known;
     all.insert(all.end(), providers.unsupported.begin(), providers.unsupported.end());
     const std::string near = suggestion(name, all);
-    provider.refuse("unknown provider " + in_quotes(provider.text()), near.empty() ? "use \"local\"" : near);
+    const char* usual = use == SiteUse::kRun ? R"(use "local")" : R"(use "simulated" or "local")";
+    provider.refuse("unknown provider " + in_quotes(provider.text()), near.empty() ? usual : near);
   }
   if (use == SiteUse::kRun && name == "simulated") {
     provider.refuse("a simulated pool cannot run tasks",

@@ -175,6 +175,9 @@ Result<Duration> parse_duration(std::string_view text) {
     return fail(quoted(text) + " could be hours and minutes, or minutes and seconds",
                 "write it like 1h30m, 1m30s or 01:30:00");
   }
+  if (trimmed(text).starts_with('-') && units_duration(trimmed(text).substr(1))) {
+    return fail(quoted(text) + " is a negative duration", "give 0 or more");
+  }
   if (!microseconds) {
     return fail(quoted(text) + " is not a duration", "write it like 90s, 1h30m, 2d or 01:30:00");
   }

@@ -70,10 +70,12 @@ void ControlDesk::reply(const wire::AskChange& ask, const Answer& answer) const 
     answer(changed.error());
     return;
   }
-  parts_.recorder.once_recorded([this, answer] {
+  parts_.plans.on_new_goal();
+  // As of now, so that all that the change leads to comes after it.
+  parts_.recorder.once_recorded([this, answer, changed = status()] {
     answer(parts_.recorder.is_broken()
                ? wire::Reply{Problem{.cause = "the change cannot be recorded, and the job is stopping"}}
-               : wire::Reply{status()});
+               : wire::Reply{changed});
   });
 }
 
@@ -113,9 +115,10 @@ Result<> ControlDesk::change(const wire::AskChange& ask) const {
 }
 
 void ControlDesk::reply(const wire::AskDecisions& ask, const Answer& answer) const {
-  parts_.recorder.once_recorded([this, job = ask.job, answer] {
+  const auto read = [this, job = ask.job, answer] {
     parts_.journal.run([job](store::Journal& journal) { return reply_with(journal.decisions(job)); }, answer);
-  });
+  };
+  parts_.plans.once_planned([this, read] { parts_.recorder.once_recorded(read); });
 }
 
 void ControlDesk::reply(const wire::AskWaiting& ask, const Answer& answer) const {

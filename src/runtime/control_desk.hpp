@@ -6,6 +6,7 @@
 
 #include "engine/engine.hpp"
 #include "runtime/control_links.hpp"
+#include "runtime/plan_watch.hpp"
 #include "runtime/recorder.hpp"
 
 namespace limber::runtime {
@@ -27,6 +28,7 @@ class ControlDesk {
     wire::EventLoop& loop;
     JournalThread& journal;
     Recorder& recorder;
+    PlanWatch& plans;
   };
 
   explicit ControlDesk(Parts parts) : parts_(std::move(parts)) {}

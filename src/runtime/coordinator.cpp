@@ -8,6 +8,7 @@
 #include "runtime/control_links.hpp"
 #include "runtime/doorway.hpp"
 #include "runtime/item_lister.hpp"
+#include "runtime/plan_watch.hpp"
 #include "runtime/pool_providers.hpp"
 #include "runtime/recorder.hpp"
 #include "runtime/search_thread.hpp"
@@ -35,7 +36,8 @@ class Coordinator {
       : premises_(std::move(premises)),
         submission_(std::move(submission)),
         providers_([this](Event event) { post(std::move(event)); }),
-        searches_(loop_, [this] { handle(event::SearchEnded{}); }),
+        plans_(loop_),
+        searches_(loop_, [this] { on_search_ended(); }),
         journal_(loop_, premises_.journal),
         recorder_(
             loop_, journal_, premises_.output, [this](bool is_awaited) { return snapshot(is_awaited); },
@@ -62,7 +64,8 @@ class Coordinator {
                                        .handle = [this](const Event& event) { handle(event); },
                                        .loop = loop_,
                                        .journal = journal_,
-                                       .recorder = recorder_});
+                                       .recorder = recorder_,
+                                       .plans = plans_});
       handle(submission_->job);
       progress_timer_.fire_by(loop_.now() + kProgressGap);
     }
@@ -180,7 +183,15 @@ class Coordinator {
 
   void perform(const effect::Terminate& terminate) { providers_.perform(terminate); }
 
-  void perform(const effect::RunSearch& run) { searches_.run(run.search); }
+  void perform(const effect::RunSearch& run) {
+    plans_.on_search_started();
+    searches_.run(run.search);
+  }
+
+  void on_search_ended() {
+    plans_.on_search_ended();
+    handle(event::SearchEnded{});
+  }
 
   void perform(const effect::ListItems& list) { lister_->list(list); }
 
@@ -193,11 +204,17 @@ class Coordinator {
     }
     handle(std::move(listed.event));
     if (lister_->is_idle() && !recorder_.is_broken() && !std::exchange(has_started_, true)) {
-      submission_->watcher->on_started(status());
+      if (submission_->job.goal.deadline || submission_->job.goal.budget) {
+        plans_.on_new_goal();
+      }
+      plans_.once_planned([this] { submission_->watcher->on_started(status()); });
     }
   }
 
-  void perform(const effect::EndJob& /*end*/) { desk_->on_job_ended(); }
+  void perform(const effect::EndJob& /*end*/) {
+    plans_.stop_waiting();
+    desk_->on_job_ended();
+  }
 
   Recorder::Snapshot snapshot(bool is_awaited) {
     Recorder::Snapshot snapshot;
@@ -265,6 +282,7 @@ class Coordinator {
   wire::EventLoop loop_;
   std::optional<engine::Engine> engine_;
   PoolProviders providers_;
+  PlanWatch plans_;
   SearchThread searches_;
   JournalThread journal_;
   Recorder recorder_;

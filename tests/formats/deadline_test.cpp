@@ -48,13 +48,26 @@ TEST_F(Deadlines, ReadsOneMomentHoweverItIsSpelled) {
   EXPECT_EQ(parse_deadline("2027-10-31 02:30 CEST").value(), utc(10, 31, 30min));
 }
 
+TEST_F(Deadlines, CountsTodayAndTomorrowInLocalTime) {
+  // Half past midnight on 31 March.
+  const Time now = std::get<Time>(utc(3, 30, 22h + 30min));
+  for (const char* text : {"6pm", "6:00 PM", "today 18:00", "Today at 6pm", "16:00 UTC today"}) {
+    EXPECT_EQ(parse_deadline(text, now).value(), utc(3, 31, 16h)) << text;
+  }
+  for (const char* text : {"tomorrow 6:00", "6am tomorrow"}) {
+    EXPECT_EQ(parse_deadline(text, now).value(), utc(4, 1, 4h)) << text;
+  }
+  EXPECT_EQ(parse_deadline("tomorrow", now).error().fix, "add a time of day, like 18:00");
+}
+
 TEST_F(Deadlines, NamesWhatIsAmbiguousOrWrong) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"03/04/2027", "could have the day first or the month first"},
            {"03.04.2027 18:00", "could have the day first or the month first"},
            {"2027-03-04", "could be the start or the end of that day"},
            {"18:00", "could be a length of time or a time of day"},
-           {"6pm", "does not say on which day"},
+           {"6pm", "would mean another moment each day"},
+           {"tomorrow 18:00", "would mean another moment each day"},
            {"2027-02-30 18:00", "names a day that its month does not have"},
            {"2027-03-04 25:00", "has no valid time of day after its date"},
            {"2027-03-04 18:00 IST", "does not end in a known time zone"},

@@ -10,13 +10,6 @@ namespace limber::testing {
 namespace {
 
 using namespace std::string_literals;
-using ::testing::AllOf;
-using ::testing::ContainsRegex;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-using ::testing::Not;
-
 class Command : public Live {};
 
 TEST_F(Command, RefusesWhatWouldLoseItemsOrFiles) {

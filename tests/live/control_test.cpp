@@ -7,14 +7,6 @@
 namespace limber::testing {
 namespace {
 
-using ::testing::AllOf;
-using ::testing::ContainsRegex;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-using ::testing::Not;
-using ::testing::StartsWith;
-
 constexpr std::string_view kCtrlC = "\x03";
 constexpr auto kTerminal = Process::Streams::kTerminal;
 

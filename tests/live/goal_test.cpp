@@ -7,14 +7,6 @@
 namespace limber::testing {
 namespace {
 
-using ::testing::AllOf;
-using ::testing::Contains;
-using ::testing::ContainsRegex;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-using ::testing::Not;
-
 class Goals : public Live {
  protected:
   /// Two tasks that end at once, and then two that hold.
@@ -124,6 +116,14 @@ TEST_F(Goals, ABudgetStopsAJobAndTheAdvisedOneFinishesIt) {
   EXPECT_EQ(std::ranges::count(started(), "a"), 1);
 }
 
+TEST_F(Goals, ABudgetThatCoversNoWorkerSaysWhyAndInventsNoPrice) {
+  write_dear_pool();
+  const Ran ran = limber("run --budget 1 -- note ::: a");
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.err, AllOf(HasSubstr("its `lease` in reserve"), HasSubstr("too little has run to tell")));
+  EXPECT_EQ(status().at("launches"), 0);
+}
+
 TEST_F(Goals, ABudgetHoldsAcrossACrash) {
   write_job();
   write_dear_pool();
@@ -160,6 +160,17 @@ TEST_F(Goals, WhatIsSetTakesEffectAndSurvivesACrash) {
 
   write_pool("cpus: 1, max: 3");
   EXPECT_THAT(succeed("resume").err, Not(HasSubstr("keeps the max")));
+}
+
+TEST_F(Goals, WhoeverGivesAnImpossibleDeadlineHearsSo) {
+  write("job.yaml", "steps: {slow: {each: [1, 2], estimate: 1h, run: 'hold {}'}}");
+  write_pool("cpus: 1, max: 1, price: 1");
+  EXPECT_THAT(succeed("run job.yaml --deadline 10m --detach").err, HasSubstr("deadline cannot be met"));
+  EXPECT_THAT(succeed("status").out, HasSubstr("which it is expected to miss"));
+  EXPECT_THAT(succeed("set --deadline 1d").err, Not(HasSubstr("cannot be met")));
+  EXPECT_THAT(succeed("set --deadline 20m").err, HasSubstr("deadline cannot be met"));
+  EXPECT_THAT(succeed("set --max here=2").err, HasSubstr("+1 here (now 2)"));
+  succeed("cancel");
 }
 
 TEST_F(Goals, WhyExplainsSizesAndTasksWhileItRunsAndAfterwards) {
@@ -204,6 +215,14 @@ TEST_F(Goals, ASecondRunStartsInformed) {
   succeed("run -- hold {} ::: first");
   EXPECT_THAT(forecast_of("hold {}"), HasSubstr(" left"));
   EXPECT_THAT(forecast_of("hold other-{}"), Not(HasSubstr(" left")));
+}
+
+TEST_F(Goals, HistoryCorrectsAWrongEstimate) {
+  write("job.yaml", "steps: {a: {each: [1, 2, 3, 4, 5, 6], estimate: 1h, run: 'note {}'}}");
+  const auto planned = [&] { return succeed("plan job.yaml -j 1 --json").json().at("seconds"); };
+  EXPECT_GT(planned(), 5 * 3600);
+  succeed("run job.yaml");
+  EXPECT_LT(planned(), 60);
 }
 
 TEST_F(Goals, ADamagedHistoryCostsOneWarning) {

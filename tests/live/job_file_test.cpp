@@ -5,13 +5,6 @@
 namespace limber::testing {
 namespace {
 
-using ::testing::AllOf;
-using ::testing::ContainsRegex;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-using ::testing::UnorderedElementsAre;
-
 class JobFile : public Live {
  protected:
   Ran run(std::string_view job, const std::string& options = "") { return start_job(job, options).wait(); }

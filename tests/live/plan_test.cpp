@@ -5,12 +5,6 @@
 namespace limber::testing {
 namespace {
 
-using ::testing::AllOf;
-using ::testing::ContainsRegex;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-
 class Plan : public Live {
  protected:
   Plan() {
@@ -67,11 +61,28 @@ TEST_F(Plan, SaysWhatBudgetIsNeeded) {
   EXPECT_EQ(planned.at("fits"), false);
   // Ten hours of work, two tasks at a time on a worker.
   EXPECT_GE(planned.at("budget_to_finish"), 5);
-  constexpr std::string_view kLead = "The budget of 1.00 is too small: finishing needs ";
-  const std::string line = lines_of(succeed("plan job.yaml --budget 1").out).at(0);
-  ASSERT_TRUE(line.starts_with(kLead)) << line;
-  EXPECT_EQ(plan("job.yaml --budget " + line.substr(kLead.size(), line.size() - kLead.size() - 1)).at("fits"),
-            true);
+  const Lines lines = lines_of(succeed("plan job.yaml --budget 1").out);
+  EXPECT_THAT(lines.at(0), ContainsRegex("^The budget of 1.00 is too small: .* costs about [56]\\."));
+  constexpr std::string_view kLead = "A budget of ";
+  ASSERT_TRUE(lines.at(1).starts_with(kLead)) << lines.at(1);
+  const std::string enough = std::to_string(std::stod(lines.at(1).substr(kLead.size())));
+  EXPECT_EQ(plan("job.yaml --budget " + enough).at("fits"), true);
+  EXPECT_EQ(succeed("simulate job.yaml --json --budget " + enough).json().at("state"), "done");
+}
+
+TEST_F(Plan, ShowsWhenThePoolGrows) {
+  write("job.yaml", R"(
+steps:
+  prepare: {run: note x, estimate: 20m}
+  dock: {after: prepare, each: {range: 1-640}, run: note x, estimate: 3m}
+)");
+  EXPECT_THAT(succeed("plan job.yaml --deadline 10m").out,
+              ContainsRegex("from +cloud\n +0s +1\n +[12][0-9]m[0-9s]* +32\n"));
+}
+
+TEST_F(Plan, HoldsToTheMostTasksAtOnce) {
+  // Ten hours of work.
+  EXPECT_GE(plan("job.yaml -j 2").at("earliest").at("seconds"), 4.5 * 3600);
 }
 
 TEST_F(Plan, InventsNoNumber) {

@@ -10,16 +10,6 @@ namespace limber::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using ::testing::AllOf;
-using ::testing::AnyOf;
-using ::testing::ContainsRegex;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-using ::testing::Not;
-using ::testing::SizeIs;
-using ::testing::UnorderedElementsAre;
-
 class Resume : public Live {
  protected:
   /// What a successful `resume` ran.
@@ -292,15 +282,17 @@ steps:
     EXPECT_THAT(ran.status, AnyOf(1, 2));
     EXPECT_THAT(ran.err, AllOf(HasSubstr("file too large"), Not(HasSubstr("tried again"))));
     EXPECT_THAT(workers(), IsEmpty());
-    const Lines used = started();
     if (ran.status == 2) {
-      EXPECT_THAT(used, IsEmpty());
+      EXPECT_THAT(started(), IsEmpty());
       continue;
     }
     EXPECT_THAT(ran.err, ContainsRegex("the job was stopped.*limber resume 1"));
     EXPECT_EQ(tally(ran.json()), tally(status()));
-    EXPECT_GE(status().at("launches"), std::set(used.begin(), used.end()).size());
-    EXPECT_EQ(tally(succeed("resume --json").json()), "done: 10 done");
+    // A launch counts once it is confirmed, which may be left to `resume`.
+    const Json resumed = succeed("resume --json").json();
+    const Lines ever_used = started();
+    EXPECT_EQ(tally(resumed), "done: 10 done");
+    EXPECT_GE(resumed.at("launches"), std::set(ever_used.begin(), ever_used.end()).size());
   }
 }
 

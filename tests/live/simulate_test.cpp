@@ -5,12 +5,6 @@
 namespace limber::testing {
 namespace {
 
-using ::testing::AllOf;
-using ::testing::ContainsRegex;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-
 class Simulate : public Live {
  protected:
   Simulate() {
@@ -85,6 +79,22 @@ TEST_F(Simulate, ComparesPoliciesAndTracesOnlyTheFirst) {
                     ContainsRegex("fixed:1 +done +4 +2m50s .* met\n"), ContainsRegex("fixed:2 +done")));
 }
 
+TEST_F(Simulate, TakesTheOptionsOfRun) {
+  EXPECT_NEAR(succeed("simulate diamond.json --policy fixed:1 -j 1 --json").json().at("seconds"), 220, 0.1);
+  const Ran ran = limber("simulate diamond.json --timeout 60s --retries 1 --trace trace --json");
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_EQ(tally(ran.json()), "failed: 2 done, 1 failed, 1 skipped");
+  EXPECT_EQ(std::ranges::count(column(trace("task_started"), "task"), "b"), 2);
+}
+
+TEST_F(Simulate, BelievesAnEarlierRunOverAnEstimateThatNoWalltimeHolds) {
+  succeed("simulate job.yaml --policy queue --trace first.jsonl");
+  write("job.yaml", "steps: {dock: {run: note x, each: {range: 1-20}, estimate: 5h}}");
+  write_cloud("walltime: 1h");
+  expect_refusal("simulate job.yaml", "can never run: it takes 5h");
+  EXPECT_EQ(tally(succeed("simulate job.yaml --earlier first.jsonl --json").json()), "done: 20 done");
+}
+
 TEST_F(Simulate, GivesTheSameBytesForTheSameSeed) {
   write_cloud("boot_spread: 20s, reclaim_after: 1h");
   const auto bytes = [&](const std::string& seed) {
@@ -118,7 +128,7 @@ TEST_F(Simulate, TakesDurationsAndCountsFromHistoryOrATrace) {
     EXPECT_EQ(tally(ran.json()), "done: 4 done");
     EXPECT_THAT(ran.err, HasSubstr("step use is taken to have 3 tasks"));
   }
-  EXPECT_THAT(history, ::testing::Not(IsEmpty()));
+  EXPECT_THAT(history, Not(IsEmpty()));
   EXPECT_EQ(read("../state/history.db"), history);
 }
 
@@ -152,6 +162,13 @@ TEST_F(Simulate, RefusesBadInputAndLeavesTheTraceAlone) {
   }
   EXPECT_EQ(read("trace"), "kept");
   expect_refusal("simulate diamond.json --trace ./diamond.json", "one of the job's inputs");
+}
+
+TEST_F(Simulate, NamesARecordOrLogThatIsTakenForAJobFile) {
+  write("log.txt", "; Version: 2.2\n1 0 -1 10 1 -1 -1 -1 -1 -1 1 1 1 -1 -1 -1 -1 -1\n");
+  write("record", R"({"schemaVersion": "1.5", "workflow": {"specification": {}}})");
+  expect_refusal("simulate log.txt", "log.txt:1: this begins like a batch log.*ends in .swf");
+  expect_refusal("simulate record", "this is a WfFormat record.*ends in .json");
 }
 
 TEST_F(Simulate, FailsWhenTheTraceCannotBeWritten) {

@@ -16,16 +16,6 @@ namespace limber::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using ::testing::AllOf;
-using ::testing::ContainsRegex;
-using ::testing::Each;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-using ::testing::Not;
-using ::testing::SizeIs;
-using ::testing::UnorderedElementsAre;
-
 constexpr std::string_view kWideNarrowWide = R"(
 steps:
   wide: {each: {range: 1-3}, run: hold wide}
@@ -140,31 +130,36 @@ steps:
 TEST_F(Site, TheBillAgreesWithTheTrace) {
   struct Case {
     std::string keys;
-    std::string billed_from;
     double unit;
     double minimum;
   };
-  for (const Case& each :
-       {Case{"billing: 1s", "worker_requested", 1, 0}, Case{"billing: 1h", "worker_requested", 3600, 0},
-        Case{"min_billed: 10m", "worker_requested", 1, 600},
-        Case{"billing: 10ms, billed_from: start", "worker_ready", 0.01, 0}}) {
+  for (const Case& each : {Case{"billing: 10ms", 0.01, 0}, Case{"billing: 1s", 1, 0},
+                           Case{"billing: 1h", 3600, 0}, Case{"min_billed: 10m", 1, 600}}) {
     SCOPED_TRACE(each.keys);
     write_pool("cpus: 1, max: 2, boot: 0.2s, price: 3600, " + each.keys);
     const Json summary = succeed("run --json --trace trace --policy fixed:2 -- true ::: a b").json();
-    const auto from = times(each.billed_from);
+    const auto from = times("worker_requested");
     double held = 0;
     double cost = 0;
     for (const auto& [worker, end] : times("worker_released")) {
-      const double seconds = from.contains(worker) ? end - from.at(worker) : 0;
+      const double seconds = end - from.at(worker);
       held += seconds;
       cost += std::max(std::ceil(seconds / each.unit - 1e-9) * each.unit, each.minimum);
     }
     EXPECT_NEAR(summary.at("worker_seconds"), held, 1e-4);
     EXPECT_NEAR(summary.at("cost"), cost, 1e-4);
     for (const auto& [worker, ready] : times("worker_ready")) {
-      EXPECT_GE(ready - times("worker_requested").at(worker), 0.2);
+      EXPECT_GE(ready - from.at(worker), 0.2);
     }
   }
+}
+
+TEST_F(Site, BillingFromTheStartBeginsBetweenTheBootAndTheFirstCall) {
+  write_pool("cpus: 1, max: 1, boot: 0.5s, price: 3600, billed_from: start");
+  const double billed = succeed("run --json --trace trace -- true").json().at("worker_seconds");
+  const double end = times("worker_released").at("w1");
+  EXPECT_GE(billed + 1e-4, end - times("worker_ready").at("w1"));
+  EXPECT_LE(billed - 1e-4, end - times("worker_requested").at("w1") - 0.5);
 }
 
 TEST_F(Site, AutoShrinksAndGrowsWithTheWork) {

@@ -38,10 +38,11 @@ TEST(Quantities, ReadsDurations) {
 
 TEST(Quantities, RefusesWhatIsNoDuration) {
   for (const char* text :
-       {"", "-1", "h", "1x", "1h30", "30m1h", "1m1m", "1,5h", "1e3", "1:60:00", "1:2:3:4", "1 2"}) {
+       {"", "-", "h", "1x", "1h30", "30m1h", "1m1m", "1,5h", "1e3", "1:60:00", "1:2:3:4", "1 2"}) {
     EXPECT_EQ(refusal(parse_duration(text)),
               std::string("\"") + text + "\" is not a duration; write it like 90s, 1h30m, 2d or 01:30:00");
   }
+  EXPECT_EQ(refusal(parse_duration("-1")), R"("-1" is a negative duration; give 0 or more)");
   EXPECT_EQ(
       refusal(parse_duration("1:30")),
       "\"1:30\" could be hours and minutes, or minutes and seconds; write it like 1h30m, 1m30s or 01:30:00");

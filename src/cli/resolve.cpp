@@ -42,13 +42,8 @@ std::vector<std::string> cautions_for(const Job& job, const Site& site, const po
         fmt::format("no pool can start a worker for step {}, so it waits for one that is started by hand",
                     unserved->name));
   }
-  int most = 0;
-  for (const Pool& pool : site.pools) {
-    most += pool.max;
-  }
-  if (policy.workers_wanted() > most) {
-    cautions.push_back(fmt::format("the policy is {}, but the pools allow only {}; see `max` in a site file",
-                                   policy.name(), count_text(most, "worker")));
+  if (auto caution = size_caution(policy, site)) {
+    cautions.push_back(*std::move(caution));
   }
   return cautions;
 }
@@ -83,6 +78,18 @@ Result<Site> read_site(const store::Settings& settings, std::optional<int> slots
   }
   machine.cpus = slots.value_or(machine.cpus);
   return Site{.pools = {{.name = "local", .types = {{.size = machine}}}}};
+}
+
+std::optional<std::string> size_caution(const policy::Policy& policy, const Site& site) {
+  int most = 0;
+  for (const Pool& pool : site.pools) {
+    most += pool.max;
+  }
+  if (policy.workers_wanted() > most) {
+    return fmt::format("the policy is {}, but the pools allow only {}; see `max` in a site file",
+                       policy.name(), count_text(most, "worker"));
+  }
+  return std::nullopt;
 }
 
 Result<Resolved> resolve(store::Settings& settings, const StoredItems& stored) {

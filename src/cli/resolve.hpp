@@ -27,6 +27,9 @@ void find_site(store::Settings& settings);
 /// Without a site file: one free local worker, with `slots` cpus or else this machine's.
 Result<Site> read_site(const store::Settings& settings, std::optional<int> slots, formats::SiteUse use);
 
+/// For a policy that wants more workers than the pools allow.
+std::optional<std::string> size_caution(const policy::Policy& policy, const Site& site);
+
 /// `stored` is empty on a first run.
 Result<Resolved> resolve(store::Settings& settings, const StoredItems& stored);
 

@@ -7,6 +7,7 @@
 
 #include "cli/closing.hpp"
 #include "cli/rehearsal.hpp"
+#include "cli/resolve.hpp"
 #include "cli/rounding.hpp"
 #include "cli/settings.hpp"
 #include "cli/text_table.hpp"
@@ -61,6 +62,15 @@ Result<> check_is_known(const RehearsalInput& input) {
     }
   }
   return {};
+}
+
+Result<JobStatus> rehearse(const sim::Rehearsal& rehearsal, const sim::NoticeSink& watch) {
+  const auto policy = policy::make_policy(rehearsal.policy);
+  LIMBER_TRY(policy);
+  if (const auto caution = size_caution(**policy, rehearsal.site)) {
+    tell_notes({*caution});
+  }
+  return sim::simulate(rehearsal, watch);
 }
 
 TextRow outcome_row(const JobStatus& status) {
@@ -129,7 +139,7 @@ Result<Exit> simulate(const Arguments& arguments) {
                            .experience = input->experience,
                            .seed = static_cast<std::uint64_t>(seed->value_or(1))};
   int warnings = 0;
-  const auto status = sim::simulate(rehearsal, [&](Time time, const Notice& notice) {
+  const auto status = rehearse(rehearsal, [&](Time time, const Notice& notice) {
     constexpr int kMostWarnings = 10;
     trace->write(time.time_since_epoch(), notice, rehearsal.workload->job);
     if (const auto* warning = std::get_if<notice::Warning>(&notice);
@@ -144,7 +154,7 @@ Result<Exit> simulate(const Arguments& arguments) {
   std::vector<JobStatus> others;
   for (const std::string& rival : rivals->value_or(std::vector<std::string>{})) {
     rehearsal.policy = rival;
-    auto other = sim::simulate(rehearsal, [](Time, const Notice&) {});
+    auto other = rehearse(rehearsal, [](Time, const Notice&) {});
     if (!other) {
       return fail(fmt::format("--compare {}: {}", rival, other.error().cause), other.error().fix);
     }

@@ -5,6 +5,7 @@
 #include "formats/batch_log.hpp"
 #include "formats/input.hpp"
 #include "formats/job_file.hpp"
+#include "formats/recorded_tasks.hpp"
 #include "formats/refusal.hpp"
 #include "formats/workflow_record.hpp"
 #include "model/limits.hpp"
@@ -13,14 +14,25 @@
 namespace limber::formats {
 namespace {
 
-/// JSON is also YAML, and `run` takes a job file under any name.
-bool is_job_in_json(const std::filesystem::path& file) {
+/// JSON is also YAML, and `run` takes a job file under any name, as `--trace` does a trace.
+WorkloadFormat format_of_json(const std::filesystem::path& file) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) {
-    return false;
+    return WorkloadFormat::kWorkflowRecord;
   }
-  const auto text = attempt([&] { return Input(file, file.string(), limits::kYamlFile).read_all(); });
-  return text && text->find(R"("steps")") != std::string::npos &&
-         text->find(R"("specification")") == std::string::npos;
+  std::string start;
+  const auto read = attempt([&] {
+    Input input(file, file.string(), kLargestRecord);
+    while (std::ssize(start) <= limits::kYamlFile && input.append_block(start)) {
+    }
+    return true;
+  });
+  if (read && start.starts_with(R"({"t":)")) {
+    return WorkloadFormat::kTrace;
+  }
+  const bool is_job = read && start.find(R"("steps")") != std::string::npos &&
+                      start.find(R"("specification")") == std::string::npos &&
+                      std::ssize(start) <= limits::kYamlFile;
+  return is_job ? WorkloadFormat::kJobFile : WorkloadFormat::kWorkflowRecord;
 }
 
 Problem problem_with(const std::filesystem::path& file, std::string cause, std::string fix) {
@@ -49,8 +61,8 @@ Result<WorkloadFormat> format_of(const std::filesystem::path& file) {
   if (ending == ".gz" || ending == ".zip" || ending == ".bz2" || ending == ".xz" || ending == ".zst") {
     return fail(problem_with(file, "the file is packed", "unpack it first"));
   }
-  if (ending == ".json" && !is_job_in_json(file)) {
-    return WorkloadFormat::kWorkflowRecord;
+  if (ending == ".json") {
+    return format_of_json(file);
   }
   if (ending == ".swf") {
     return WorkloadFormat::kBatchLog;

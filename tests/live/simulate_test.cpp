@@ -79,6 +79,12 @@ TEST_F(Simulate, ComparesPoliciesAndTracesOnlyTheFirst) {
                     ContainsRegex("fixed:1 +done +4 +2m50s .* met\n"), ContainsRegex("fixed:2 +done")));
 }
 
+TEST_F(Simulate, SaysThatAFixedSizeIsMoreThanThePoolsAllow) {
+  write_cloud("max: 2");
+  EXPECT_THAT(lines_of(succeed("simulate diamond.json --policy fixed:2 --compare fixed:3").err),
+              ElementsAre(HasSubstr("fixed:3, but the pools allow only 2 workers")));
+}
+
 TEST_F(Simulate, TakesTheOptionsOfRun) {
   EXPECT_NEAR(succeed("simulate diamond.json --policy fixed:1 -j 1 --json").json().at("seconds"), 220, 0.1);
   const Ran ran = limber("simulate diamond.json --timeout 60s --retries 1 --trace trace --json");
@@ -88,11 +94,11 @@ TEST_F(Simulate, TakesTheOptionsOfRun) {
 }
 
 TEST_F(Simulate, BelievesAnEarlierRunOverAnEstimateThatNoWalltimeHolds) {
-  succeed("simulate job.yaml --policy queue --trace first.jsonl");
+  succeed("simulate job.yaml --policy queue --trace first.json");
   write("job.yaml", "steps: {dock: {run: note x, each: {range: 1-20}, estimate: 5h}}");
   write_cloud("walltime: 1h");
   expect_refusal("simulate job.yaml", "can never run: it takes 5h");
-  EXPECT_EQ(tally(succeed("simulate job.yaml --earlier first.jsonl --json").json()), "done: 20 done");
+  EXPECT_EQ(tally(succeed("simulate job.yaml --earlier first.json --json").json()), "done: 20 done");
 }
 
 TEST_F(Simulate, GivesTheSameBytesForTheSameSeed) {

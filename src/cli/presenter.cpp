@@ -44,7 +44,8 @@ Presenter::Presenter(Setting setting, const store::OutputFile& output, TraceFile
 
 void Presenter::on_started(const JobStatus& status) {
   next_plain_line_ = status.as_of + kPlainLineGap;
-  if (!setting_.detachment) {
+  // A job that its budget stops at once ends in the foreground, where the reason is seen.
+  if (!setting_.detachment || status.state == JobState::kOverBudget) {
     return;
   }
   const Arguments& arguments = setting_.arguments;

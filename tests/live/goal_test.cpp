@@ -118,10 +118,12 @@ TEST_F(Goals, ABudgetStopsAJobAndTheAdvisedOneFinishesIt) {
 
 TEST_F(Goals, ABudgetThatCoversNoWorkerSaysWhyAndInventsNoPrice) {
   write_dear_pool();
-  const Ran ran = limber("run --budget 1 -- note ::: a");
-  EXPECT_EQ(ran.status, 1);
-  EXPECT_THAT(ran.err, AllOf(HasSubstr("its `lease` in reserve"), HasSubstr("too little has run to tell")));
-  EXPECT_EQ(status().at("launches"), 0);
+  for (const std::string option : {"", "--detach"}) {
+    const Ran ran = limber("run --budget 1 " + option + " -- note ::: a");
+    EXPECT_EQ(ran.status, 1) << option;
+    EXPECT_THAT(ran.err, AllOf(HasSubstr("its `lease` in reserve"), HasSubstr("too little has run to tell")));
+    EXPECT_EQ(status().at("launches"), 0);
+  }
 }
 
 TEST_F(Goals, ABudgetHoldsAcrossACrash) {

@@ -21,6 +21,7 @@ class Failure(Exception):
 @dataclass(frozen=True)
 class Usage:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
 
 
@@ -76,7 +77,7 @@ class Bench:
         with printed.open("w") as output, log.open("w") as errors:
             process = subprocess.Popen(words, cwd=self.folder, env=self._env, stdout=output, stderr=errors)
             _, status, resources = os.wait4(process.pid, 0)
-        usage = Usage(time.perf_counter() - began, peak_bytes=resources.ru_maxrss * 1024)
+        usage = Usage(time.perf_counter() - began, resources.ru_utime + resources.ru_stime, resources.ru_maxrss * 1024)
         process.returncode = os.waitstatus_to_exitcode(status)
         require(process.returncode == 0, f"limber {command} exited {process.returncode}: {log.read_text()}")
         return json.loads(printed.read_text()), usage

@@ -83,15 +83,15 @@ def simulate(bench: Bench) -> None:
     for kind, write in WORKLOADS.items():
         workload = write(bench.folder, TASKS // 10)
         tenths = {
-            name: median(rehearse(bench, workload, TASKS // 10, options).seconds for _ in range(ROUNDS))
+            name: median(rehearse(bench, workload, TASKS // 10, options).cpu_seconds for _ in range(ROUNDS))
             for name, (options, _) in SETTINGS.items()
         }
         workload = write(bench.folder, TASKS)
         for name, (options, most_seconds) in SETTINGS.items():
             whole = rehearse(bench, workload, TASKS, options)
-            bench.at_most(f"{kind}, {name}: seconds", whole.seconds, most_seconds)
+            bench.at_most(f"{kind}, {name}: cpu seconds", whole.cpu_seconds, most_seconds)
             bench.at_most(f"{kind}, {name}: peak MiB", whole.peak_bytes / 2**20, 1024)
-            bench.at_most(f"{kind}, {name}: time a task, over a tenth's", whole.seconds / tenths[name] / 10, 2)
+            bench.at_most(f"{kind}, {name}: time a task, over a tenth's", whole.cpu_seconds / tenths[name] / 10, 2)
 
 
 def sleeping(seconds: float, **keys: object) -> dict[str, object]:

@@ -169,13 +169,23 @@ void Fleet::reconcile_absent(PoolIndex pool, const Inventory& inventory, Time as
   }
   std::erase_if(pools_[pool].strays, [&](const auto& stray) { return !present.contains(stray.first); });
 
+  // A connection outranks a listing, and a listing cannot speak of a launch that it may have preceded.
   std::vector<WorkerId> gone;
+  bool lacks_connected = false;
   for (const auto& [id, worker] : workers_) {
-    // A connection outranks a listing, and a listing cannot speak of a launch that it may have preceded.
-    if (worker.pool == pool && !worker.link && asked_at >= worker.listable_from &&
-        !present.contains(worker.record.provider_id)) {
+    if (worker.pool != pool || asked_at < worker.listable_from ||
+        present.contains(worker.record.provider_id)) {
+      continue;
+    }
+    if (worker.link) {
+      lacks_connected = true;
+    } else {
       gone.push_back(id);
     }
+  }
+  // A status command that prints nothing while workers are heard has failed, whatever it claims.
+  if (lacks_connected && inventory.machines.empty()) {
+    std::erase_if(gone, [&](WorkerId id) { return worker(id).phase != Phase::kEnded; });
   }
   for (const WorkerId id : gone) {
     Worker& worker = workers_.at(id);

@@ -48,6 +48,17 @@ TEST_P(Unreliable, Scenario5ListingsThatFailOrShowNothingReplaceNoWorkerThatIsHe
   }
 }
 
+TEST(Listings, Scenario5ThatShowNothingWhileAWorkerIsHeardReplaceNoBootingOneEither) {
+  World world;
+  world.pool({.boot = 3min, .max = 2}).policy("queue");
+  world.job("a: {run: sleep 1m}, b: {after: a, each: {range: 1-2}, run: sleep 1h}").run_for(4min + 10s);
+  ASSERT_EQ(world.launches(), 2);
+  world.faults().listings_are_empty = true;
+  world.run_for(5min);
+  EXPECT_EQ(world.launches(), 2);
+  EXPECT_EQ(world.status().tasks().running, 2);
+}
+
 TEST(LaunchRate, Scenario5HoldsUnderEveryPolicy) {
   for (const char* policy : {"auto", "queue", "fixed:40"}) {
     World world;

@@ -84,7 +84,20 @@ def layers(flow: Workflow) -> None:
         ]
 
 
-SHAPES: list[Callable[[Workflow], None]] = [scatter, pipelines, hourglass, fans, ensemble, layers]
+def sweep(flow: Workflow) -> None:
+    """A list of short commands."""
+    flow.task("collect", 0.02, [flow.task("command", 0.1) for _ in flow.many(200, 900)])
+
+
+def neighbours(flow: Workflow) -> None:
+    """Pieces are worked on, compared in pairs, and corrected by one fit over all pairs."""
+    pieces = [flow.task("project", 0.5) for _ in flow.many(15, 120)]
+    pairs = [flow.task("compare", 0.02, flow.random.sample(pieces, 2)) for _ in range(3 * len(pieces))]
+    fit = flow.task("fit", 0.1, pairs)
+    flow.task("assemble", 0.1, [flow.task("correct", 0.05, [fit, piece]) for piece in pieces])
+
+
+SHAPES: list[Callable[[Workflow], None]] = [scatter, pipelines, hourglass, fans, ensemble, layers, sweep, neighbours]
 
 
 def generate(each: int, seed: int) -> list[Workflow]:

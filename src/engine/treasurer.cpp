@@ -13,6 +13,8 @@ namespace {
 using Stake = Accounts::Stake;
 
 constexpr Duration kLongestRunway = 512h;
+/// In doublings: the first of a bisection between kBudgetReviewGap and that.
+constexpr int kRunwayLeap = 16;
 constexpr int kRunwayRefinements = 3;
 /// A review visits every worker, so a large fleet is reviewed less often than its backlog changes.
 constexpr Duration kLookGapForEachWorker = 1ms;
@@ -20,12 +22,13 @@ constexpr Duration kLookGapForEachWorker = 1ms;
 /// Nearly the longest time for which `holds` stays true, and never longer.
 template <typename Holds>
 Duration runway(Holds holds) {
-  Duration safe = kLongestRunway;
-  while (!holds(safe)) {
-    safe /= 2;
-    if (safe < kBudgetReviewGap) {
-      return {};
-    }
+  if (!holds(kBudgetReviewGap)) {
+    return {};
+  }
+  Duration safe = kBudgetReviewGap;
+  for (int doublings = kRunwayLeap; doublings > 0; doublings /= 2) {
+    const Duration longer = safe * (1 << doublings);
+    safe = longer <= kLongestRunway && holds(longer) ? longer : safe;
   }
   Duration step = safe;
   for (int round = 0; round < kRunwayRefinements; ++round) {
@@ -188,13 +191,14 @@ Treasurer::Watch Treasurer::review_job(const scheduling::Workflow& workflow, Mon
   }
   // A budget that was lowered may be below what is paid already. Then nothing may be added.
   const Money limit = std::max(budget, accounts.reserved({}));
-  Duration calm = runway([&](Duration time) { return accounts.reserved(time) <= limit; });
+  const Duration reserved = runway([&](Duration time) { return accounts.reserved(time) <= limit; });
   const Duration covered = runway([&](Duration time) { return accounts.planned(time) <= limit; });
+  Time due = now + reserved - kTimeToWindDown;
   if (const Duration ahead = look_ahead(backlog, watch.staying, watch.cpus_each); covered > ahead) {
-    calm = std::min(calm, covered - ahead);
+    due = std::min(due, std::max(now + covered - ahead - kTimeToWindDown, watch.next_look_from));
   }
   watch.covered_until = now + covered;
-  watch.review_at = now + std::max(calm - kTimeToWindDown, kBudgetReviewGap);
+  watch.review_at = std::max(due, now + kBudgetReviewGap);
   return watch;
 }
 

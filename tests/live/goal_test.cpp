@@ -207,7 +207,7 @@ TEST_F(Goals, ASecondRunStartsInformed) {
     const std::string item = std::to_string(earlier);
     Process& job = start("run -- " + command + " ::: " + item + " more");
     await_started(earlier + 1);
-    const std::string shown = succeed("status").out;
+    std::string shown = succeed("status").out;
     job.signal(SIGTERM);
     job.wait();
     return shown;

@@ -50,6 +50,7 @@ Appraisal::Option option_of(const Scene& scene, const Trial& trial) {
       .time_at_most = duration_of(trial.quantile(&Forecast::time, kNineteenInTwenty)),
       .cost = money_of(trial.mean(&Forecast::money)),
       .budget_needed = money_of(trial.quantile(&Forecast::budget_needed, kNineteenInTwenty))};
+  option.budget_needed = std::max(option.budget_needed, option.cost);
   int workers = 0;
   for (const auto& [when, change] : turns_in(middle_forecast(trial))) {
     workers += change;
@@ -75,6 +76,14 @@ std::vector<Appraisal::Change> changes_in(const Outlook& outlook, const Scene& s
     }
   }
   return changes;
+}
+
+/// The usual boot time of the pool that starts the first task.
+double first_boot_in(const Scene& scene, const Forecast& forecast) {
+  const auto first = std::ranges::min_element(forecast.tenures, {}, [](const Tenure& tenure) {
+    return tenure.first_batch ? tenure.first_start : kForever;
+  });
+  return first == forecast.tenures.end() ? 0 : scene.sources[scene.kinds[first->kind].pool].boot;
 }
 
 /// An option is worth showing if no other is about as fast and as cheap.
@@ -114,7 +123,7 @@ Appraisal appraise(const Outlook& outlook) {
   }
   scene.counts_leases = true;
   Planner chooser(scene);
-  const Trial chosen = chooser.search(std::numeric_limits<int>::max(), std::nullopt);
+  const Trial chosen = chooser.search(std::numeric_limits<int>::max());
   appraisal.changes = changes_in(outlook, scene, middle_forecast(chosen));
 
   // What paid pools could do is shown also where `auto` would leave them unused.
@@ -141,11 +150,7 @@ Appraisal appraise(const Outlook& outlook) {
       std::ranges::find(appraisal.options, chosen_time, &Appraisal::Option::time) - appraisal.options.begin();
 
   appraisal.earliest = duration_of(fastest.mean(&Forecast::time));
-  double first_start = kForever;
-  for (const Tenure& tenure : middle_forecast(fastest).tenures) {
-    first_start = tenure.first_batch ? std::min(first_start, tenure.first_start) : first_start;
-  }
-  appraisal.first_boot = duration_of(first_start == kForever ? 0 : first_start);
+  appraisal.first_boot = duration_of(first_boot_in(whole, middle_forecast(fastest)));
   appraisal.chain = longest_chain(whole.work, whole.most_cpus);
   return appraisal;
 }

@@ -11,8 +11,6 @@
 namespace limber::policy {
 namespace {
 
-/// So that a release is over before the next unit of time is billed.
-constexpr Duration kReleaseMargin = 1s;
 /// How long a worker at hand waits for a step that is still to come.
 constexpr Duration kWaitAtHand = 250ms;
 
@@ -200,17 +198,19 @@ void AutoPolicy::order(const Outlook& outlook, Plan& plan, Proposal& proposal) c
 }
 
 std::shared_ptr<LookAhead> AutoPolicy::look_ahead(const Outlook& outlook) {
+  Work work = reader_.read(outlook);
   LookAhead::Brief brief{.now = outlook.now};
   for (const auto& [job, room] : outlook.job_room) {
     brief.steps_in_job.emplace_back(job, outlook.scheduler->workflows().at(job).job().steps.size());
   }
   if (plan_) {
     brief.followed = plan_->course;
-    brief.basis = pacing_.is_search_due(outlook, *plan_) ? std::nullopt : std::optional(plan_->basis);
+    brief.loss = plan_->loss;
+    brief.depth = pacing_.depth(outlook, *plan_, work.seen_levels.size());
   }
   brief.most_workers = most_workers_.value_or(brief.most_workers);
-  pacing_.on_started(outlook);
-  return std::make_shared<LookAhead>(Scene(outlook, reader_.read(outlook), since_.value()), std::move(brief));
+  pacing_.on_started(outlook, work.seen_levels.size());
+  return std::make_shared<LookAhead>(Scene(outlook, std::move(work), since_.value()), std::move(brief));
 }
 
 }  // namespace limber::policy

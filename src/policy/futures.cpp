@@ -29,8 +29,13 @@ constexpr double kDeadlineInSteps = 2;
 /// The correlation of one step's error with that of the whole job.
 constexpr double kCommonDoubt = 0.5;
 constexpr double kDoubtful = 0.17;
+constexpr double kOffset = 0;
+constexpr double kSite = 1;
+constexpr double kWidth = 0;
+constexpr double kSpreadDoubt = 0;
+constexpr double kUnseenSpread = 0.4;
 
-enum class Use : std::uint64_t { kStep, kTask, kJob, kAge, kShare, kBoot, kLoad };
+enum class Use : std::uint64_t { kStep, kTask, kJob, kAge, kShare, kBoot, kLoad, kSpread };
 
 std::uint64_t scramble(std::uint64_t value) {
   value = (value ^ (value >> 31)) * 0x9e3779b97f4a7c15;
@@ -148,10 +153,17 @@ class Drawing {
       } else {
         // A task that has run for a while is as likely as not to run that long again.
         const double again = step.oldest_age * std::exp(dice_.normal(Use::kAge, key_of(index)));
-        levels_.push_back({step.oldest_age, again + guess * std::exp(kUnseenDoubt * own)});
+        levels_.push_back({step.oldest_age,
+                           again + guess * std::exp(kUnseenDoubt * own) *
+                                       (work_.seen_levels.empty()
+                                            ? std::pow(std::max(1.0, static_cast<double>(step.size)), kWidth)
+                                            : 1)});
         has_unseen_ = true;
       }
-      future_.steps.push_back({.spread = step.belief ? step.belief->spread : estimate::kUsualSpread});
+      future_.steps.push_back(
+          {.spread = step.belief ? step.belief->spread
+                                 : kUnseenSpread *
+                                       std::exp(kSpreadDoubt * dice_.normal(Use::kSpread, key_of(index)))});
     }
   }
 
@@ -209,7 +221,7 @@ class Drawing {
     std::vector<Stretch> ends(work_.batches.size());
     Stretch longest;
     Stretch shared_out;
-    const double cpus = scene_.most_cpus;
+    const double cpus = std::pow(scene_.most_cpus, kSite + (1 - kSite) * dice_.share(Use::kSpread, 0, 1));
     const auto take_longer = [scale](Stretch& kept, const Stretch& other) {
       kept = other.at(scale) > kept.at(scale) ? other : kept;
     };
@@ -265,7 +277,8 @@ class Drawing {
     const auto seen = static_cast<double>(work_.seen_levels.size());
     const double by_deadline = kDeadlineInSteps / (kDeadlineInSteps + seen);
     if (share < by_deadline) {
-      return scale_for(floor * std::pow(ceiling / floor, share / by_deadline));
+      const double c = kOffset * boot;
+      return scale_for((floor + c) * std::pow((ceiling + c) / (floor + c), share / by_deadline) - c);
     }
     return best_case(1).at(1) > ceiling ? scale_for(ceiling) : 1;
   }
@@ -281,8 +294,8 @@ class Drawing {
 
 }  // namespace
 
-double Future::chance(std::uint32_t step, std::int64_t turn, std::int64_t tasks) const {
-  const double spread = steps[step].spread / std::sqrt(static_cast<double>(tasks));
+double Future::chance(std::uint32_t step, std::int64_t turn, double tasks) const {
+  const double spread = steps[step].spread / std::sqrt(tasks);
   return LogNormal{1, spread}.at(
       tabled_quantile(scramble(salt + step * 0x10001 + static_cast<std::uint64_t>(turn))));
 }

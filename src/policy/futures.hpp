@@ -31,7 +31,7 @@ struct Future {
   std::vector<std::uint32_t> by_chain;
 
   /// How the `turn`-th bundle of a batch differs from the mean, if `tasks` follow one another in it.
-  double chance(std::uint32_t step, std::int64_t turn, std::int64_t tasks) const;
+  double chance(std::uint32_t step, std::int64_t turn, double tasks) const;
 };
 
 /// Whether what this step's tasks will show could change the plan much.

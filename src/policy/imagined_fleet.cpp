@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "estimate/log_normal.hpp"
+
 namespace limber::policy {
 namespace {
 
@@ -17,6 +19,7 @@ std::size_t place_of(Tier tier) {
 
 /// In boot times: how long it takes, after an opening, until a later look-ahead can do better.
 constexpr double kNextChance = 0.5;
+constexpr double kFirstNews = 0.25;
 
 }  // namespace
 
@@ -199,6 +202,11 @@ std::optional<std::uint32_t> ImaginedFleet::provide(const Wish& wish, double now
 
 std::optional<std::uint32_t> ImaginedFleet::fullest(const Wish& wish, double now) {
   const Scene::Shape& shape = scene_.shapes[wish.shape];
+  // The one that was fullest a moment ago has only filled further.
+  if (filling_ && filling_->at == now && filling_->shape == wish.shape &&
+      units_[filling_->unit].ends_at == kForever && room_on(filling_->unit, shape.needs) > 0) {
+    return filling_->unit;
+  }
   std::optional<std::uint32_t> best;
   std::tuple<bool, int, double> best_rank;
   std::erase_if(listed_, [&](std::uint32_t index) {
@@ -207,25 +215,28 @@ std::optional<std::uint32_t> ImaginedFleet::fullest(const Wish& wish, double now
     if (unit.tasks == 0 && !unit.is_gone && (!unit.is_held || now >= unit.ends_at)) {
       // To wait longer costs more than to boot again.
       const double from = std::max(unit.idle_since, unit.kept_to);
-      if (now >= unit.ends_at || (now > from + future_.boots[kind.pool] + kInstant &&
-                                  now > paid_until(unit, from) + future_.boots[kind.pool])) {
+      if (now >= unit.ends_at ||
+          (now > from + future_.boots[kind.pool] + kInstant &&
+           now > paid_until(unit, from) - estimate::seconds(kReleaseMargin) + future_.boots[kind.pool])) {
         dismiss(unit, std::min(leaves_at(unit), now));
       }
     }
     unit.is_listed = !unit.is_gone && unit.free.cpus > 0;
+    if (!unit.is_listed || unit.ready > now + kInstant) {
+      return !unit.is_listed;
+    }
     const double life = scene_.sources[kind.pool].walltime;
     const double time =
         unit.is_surplus ? wish.length / kind.speed : std::min(wish.length / kind.speed, life * 0.9);
-    if (unit.is_listed && unit.ready <= now + kInstant && shape.fits[unit.kind] &&
-        now + time <= unit.ends_at && room_on(index, shape.needs) > 0) {
-      const std::tuple own(kind.tier == Tier::kPaid, unit.free.cpus, -unit.idle_since);
-      if (!best || own < best_rank) {
-        best = index;
-        best_rank = own;
-      }
+    if (const std::tuple own(kind.tier == Tier::kPaid, unit.free.cpus, -unit.idle_since);
+        (!best || own < best_rank) && shape.fits[unit.kind] && now + time <= unit.ends_at &&
+        room_on(index, shape.needs) > 0) {
+      best = index;
+      best_rank = own;
     }
-    return !unit.is_listed;
+    return false;
   });
+  filling_ = best ? std::optional(Filling{*best, wish.shape, now}) : std::nullopt;
   return best;
 }
 
@@ -262,8 +273,10 @@ double ImaginedFleet::earliest_request(std::uint32_t kind, const Wish& wish) con
   const Scene::Source& source = scene_.sources[pool];
   const int periods = source.launches > 0 ? launched_[pool] / source.launches : 0;
   const bool is_after_opening = course_.opening && wish.foreseen_at >= 0;
-  return std::max(
-      {periods * source.period, wish.foreseen_at, is_after_opening ? kNextChance * source.boot : 0});
+  return std::max({periods * source.period, wish.foreseen_at,
+                   is_after_opening
+                       ? std::max(kNextChance * source.boot, scene_.blind_for + kFirstNews * source.boot)
+                       : 0});
 }
 
 std::array<double, 5> ImaginedFleet::rank(std::uint32_t index, const Wish& wish) const {
@@ -385,7 +398,10 @@ Forecast ImaginedFleet::settle(double last_start, double end) {
     const Scene::Kind& kind = scene_.kinds[unit.kind];
     const double billed = cost_seconds(unit, unit.released);
     forecast.money += kind.price * billed;
-    forecast.free_seconds += kind.tier == Tier::kFree ? billed : 0;
+    // Time times nothing would be least with no other workers, however long that took.
+    const bool counts_seconds =
+        kind.tier == Tier::kFree || (kind.tier == Tier::kAtHand && !scene_.aim.deadline);
+    forecast.free_seconds += counts_seconds ? billed : 0;
     forecast.tenures.push_back(unit);
   }
   forecast.budget_needed = scene_.counts_leases ? budget_needed() : forecast.money;

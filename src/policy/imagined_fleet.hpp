@@ -67,6 +67,12 @@ class ImaginedFleet {
     double at = 0;
   };
 
+  struct Filling {
+    std::uint32_t unit = 0;
+    std::uint32_t shape = 0;
+    double at = 0;
+  };
+
   void add_crews();
   void add_opening();
   std::uint32_t add(std::uint32_t kind, int workers, double requested);
@@ -95,6 +101,7 @@ class ImaginedFleet {
   std::array<int, 3> in_tier_{};
   std::vector<int> launched_;
   std::vector<Widening> widenings_;
+  std::optional<Filling> filling_;
   double cpus_ = 0;
   int workers_ = 0;
   int peak_ = 0;

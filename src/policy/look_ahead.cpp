@@ -64,18 +64,20 @@ Time LookAhead::at(double seconds) const {
 }
 
 Trial LookAhead::choose(Planner& planner) {
-  const std::size_t seen_steps = scene_.work.seen_levels.size();
-  if (brief_.followed && brief_.basis && brief_.basis->seen_steps == seen_steps) {
-    constexpr double kSurprise = 0.03;
-    if (Trial trial = planner.attempt(*brief_.followed);
-        std::abs(trial.loss - brief_.basis->loss) < kSurprise) {
-      plan_.basis = *brief_.basis;
-      return trial;
-    }
+  constexpr double kSurprise = 0.03;
+  const int most = brief_.most_workers;
+  std::optional<Trial> followed =
+      brief_.followed ? std::optional(planner.attempt(*brief_.followed)) : std::nullopt;
+  if (followed && brief_.depth == Depth::kCheck && std::abs(followed->loss - brief_.loss) < kSurprise) {
+    plan_.loss = brief_.loss;
+    return std::move(*followed);
   }
-  Trial best = planner.search(brief_.most_workers, brief_.followed);
-  plan_.basis = {best.loss, seen_steps};
-  plan_.tried_all = true;
+  plan_.depth = followed ? std::max(brief_.depth, Depth::kNearby) : Depth::kAll;
+  Trial best = plan_.depth == Depth::kAll ? planner.search(most) : planner.adjust(*followed, most);
+  if (followed && plan_.depth == Depth::kAll) {
+    best = Planner::better_of(std::move(best), std::move(*followed), most);
+  }
+  plan_.loss = best.loss;
   return best;
 }
 
@@ -140,7 +142,7 @@ void LookAhead::foresee(Planner& planner, const Trial& trial) {
   }
   const double cost = scene_.aim.spent + trial.quantile(&Forecast::money, 0.5);
   plan_.prospect = Prospect{at(time), money_of(cost)};
-  if (!scene_.aim.deadline || time <= *scene_.aim.deadline || !plan_.tried_all) {
+  if (!scene_.aim.deadline || time <= *scene_.aim.deadline || plan_.depth == Depth::kCheck) {
     return;
   }
   const Trial fastest = planner.fastest();

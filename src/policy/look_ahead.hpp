@@ -9,6 +9,9 @@
 
 namespace limber::policy {
 
+/// Which courses a look-ahead tries: the one that is being followed, those near it, or all.
+enum class Depth { kCheck, kNearby, kAll };
+
 /// What one look-ahead concludes: what to do now, and when to look again.
 struct Plan {
   struct Order {
@@ -42,13 +45,9 @@ struct Plan {
   Trouble trouble = Trouble::kNone;
   std::string warning;
 
-  /// As of the last time that all courses were tried.
-  struct Basis {
-    double loss = 0;
-    std::size_t seen_steps = 0;
-  };
-  Basis basis;
-  bool tried_all = false;
+  /// As of the last time that other courses were tried.
+  double loss = 0;
+  Depth depth = Depth::kCheck;
   std::int64_t effort = 0;
 };
 
@@ -58,9 +57,10 @@ class LookAhead : public Search {
   struct Brief {
     Time now;
     std::vector<std::pair<JobId, std::size_t>> steps_in_job;
-    /// Only this course is checked, unless much has changed since its basis.
     std::optional<Course> followed;
-    std::optional<Plan::Basis> basis;
+    /// That of the course. A check goes deeper if it finds another.
+    double loss = 0;
+    Depth depth = Depth::kAll;
     int most_workers = std::numeric_limits<int>::max();
   };
 

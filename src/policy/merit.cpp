@@ -9,6 +9,9 @@ namespace {
 /// On a first run some deadlines are only met by paying many times over for every job; later, all are met.
 constexpr double kMissOnFirstRun = 4;
 constexpr double kMissWhenInformed = 8;
+/// What a first run may risk, and what each risk beyond that counts for besides.
+constexpr double kPromisedRisk = 0.05;
+constexpr double kBrokenPromise = 0;
 constexpr double kOverBudget = 20;
 /// Of the time that is left: for what a rollout leaves out, and for futures worse than those drawn.
 constexpr double kMargin = 0.03;
@@ -37,19 +40,24 @@ Merit::Merit(const Scene& scene, double work_seconds)
     free_worth_ = cheapest * scene.cpus_of_worker / 50;
     base_cost_ = aim_.spent + cheapest * (kLeastSeconds + (has_free ? work_seconds / 10 : 0));
   }
-  miss_ = scene.work.has_unseen_step() ? kMissOnFirstRun : kMissWhenInformed;
+  is_first_run_ = scene.work.has_unseen_step();
+  miss_ = is_first_run_ ? kMissOnFirstRun : kMissWhenInformed;
 }
 
 double Merit::cost_of(const Forecast& forecast) const {
   return base_cost_ + forecast.money + free_worth_ * forecast.free_seconds;
 }
 
-double Merit::lateness_loss(double time) const {
+/// From 0 to 1.
+double Merit::missed(double time) const {
   const double left = aim_.deadline.value_or(0);
   const double margin = kMargin * std::max(left - first_boot_, aim_.allowed / 10);
-  const double missed = 1 / (1 + std::exp(std::min((left - margin - time) / (margin / 3), 50.0)));
-  const double how_late = std::log1p(std::max(0.0, time - left) / aim_.allowed);
-  return miss_ * (missed + how_late * (aim_.prefer == Prefer::kPerformance ? 1 : kSlight));
+  return 1 / (1 + std::exp(std::min((left - margin - time) / (margin / 3), 50.0)));
+}
+
+double Merit::lateness_loss(double time) const {
+  const double how_late = std::log1p(std::max(0.0, time - aim_.deadline.value_or(0)) / aim_.allowed);
+  return miss_ * (missed(time) + how_late * (aim_.prefer == Prefer::kPerformance ? 1 : kSlight));
 }
 
 double Merit::loss(const Forecast& forecast) const {
@@ -69,11 +77,14 @@ double Merit::loss(const Forecast& forecast) const {
 }
 
 double Merit::mean_loss(const std::vector<Forecast>& forecasts) const {
-  double sum = 0;
+  const auto count = static_cast<double>(forecasts.size());
+  double mean = 0;
+  double risk = 0;
   for (const Forecast& forecast : forecasts) {
-    sum += loss(forecast);
+    mean += loss(forecast) / count;
+    risk += aim_.deadline ? missed(forecast.time) / count : 0;
   }
-  return sum / static_cast<double>(forecasts.size());
+  return mean + (is_first_run_ ? kBrokenPromise * std::max(0.0, risk - kPromisedRisk) : 0);
 }
 
 }  // namespace limber::policy

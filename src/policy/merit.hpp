@@ -17,6 +17,7 @@ class Merit {
 
  private:
   double cost_of(const Forecast& forecast) const;
+  double missed(double time) const;
   double lateness_loss(double time) const;
 
   Scene::Aim aim_;
@@ -27,6 +28,7 @@ class Merit {
   double base_cost_ = 0;
   /// What a missed deadline counts for.
   double miss_ = 0;
+  bool is_first_run_ = false;
 };
 
 }  // namespace limber::policy

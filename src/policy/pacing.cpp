@@ -10,7 +10,9 @@ constexpr std::int64_t kMostCredit = 4'000'000;
 /// How many look-aheads there may be in the time that is left: for small news, and with no credit.
 constexpr int kLooksForProgress = 100;
 constexpr int kLooksWithoutCredit = 30;
-constexpr int kSearches = 12;
+/// How many of them try other courses.
+constexpr int kSearchesNearby = 12;
+constexpr int kSearchesOfAll = 2;
 
 std::int64_t tasks_left_in(const Outlook& outlook) {
   std::int64_t count = 0;
@@ -57,25 +59,35 @@ Time Pacing::due(const Outlook& outlook, const Plan& plan) const {
   return has_credit ? when : std::max(when, last_.at + span / kLooksWithoutCredit);
 }
 
-bool Pacing::is_search_due(const Outlook& outlook, const Plan& plan) const {
+Depth Pacing::depth(const Outlook& outlook, const Plan& plan, std::size_t seen_steps) const {
   const std::int64_t left = tasks_left_in(outlook);
-  return states_of(outlook) != pools_ || outlook.now - last_search_.at > plan.horizon / kSearches ||
-         std::abs(last_search_.tasks_left - left) > left / kSearches;
+  const Duration to_deadline = outlook.goal.deadline.value_or(outlook.now) - outlook.now;
+  const Duration span = to_deadline > Duration{} ? std::min(plan.horizon, to_deadline) : plan.horizon;
+  const auto is_stale = [&](const Mark& mark, int searches) {
+    return outlook.now - mark.at > span / searches || std::abs(mark.tasks_left - left) > left / searches;
+  };
+  if (states_of(outlook) != pools_ || is_stale(last_of_all_, kSearchesOfAll)) {
+    return Depth::kAll;
+  }
+  return seen_steps != seen_steps_ || is_stale(last_nearby_, kSearchesNearby) ? Depth::kNearby
+                                                                              : Depth::kCheck;
 }
 
-void Pacing::on_started(const Outlook& outlook) {
+void Pacing::on_started(const Outlook& outlook, std::size_t seen_steps) {
   const std::int64_t left = tasks_left_in(outlook);
   first_ = pools_.empty() ? outlook.now : first_;
   credit_ =
       std::min(kMostCredit, credit_ + kCreditForTask * std::max<std::int64_t>(last_.tasks_left - left, 0));
   last_ = {outlook.now, left};
   pools_ = states_of(outlook);
+  seen_steps_ = seen_steps;
   runnable_steps_ = outlook.runnable.size();
 }
 
 void Pacing::on_ended(const Outlook& outlook, const Plan& plan) {
   credit_ = std::max(credit_ - plan.effort, -kMostCredit);
-  last_search_ = plan.tried_all ? last_ : last_search_;
+  last_nearby_ = plan.depth >= Depth::kNearby ? last_ : last_nearby_;
+  last_of_all_ = plan.depth == Depth::kAll ? last_ : last_of_all_;
   workers_ = static_cast<std::size_t>(std::ranges::count_if(
       outlook.workers, [&](const WorkerView& worker) { return !plan.partings.contains(worker.id); }));
 }

@@ -12,10 +12,9 @@ class Pacing {
  public:
   /// No later than now if it is due.
   Time due(const Outlook& outlook, const Plan& plan) const;
-  /// Whether all courses are to be tried again.
-  bool is_search_due(const Outlook& outlook, const Plan& plan) const;
+  Depth depth(const Outlook& outlook, const Plan& plan, std::size_t seen_steps) const;
 
-  void on_started(const Outlook& outlook);
+  void on_started(const Outlook& outlook, std::size_t seen_steps);
   void on_ended(const Outlook& outlook, const Plan& plan);
 
  private:
@@ -38,10 +37,12 @@ class Pacing {
   std::int64_t credit_ = 4'000'000;
   Time first_;
   Mark last_;
-  Mark last_search_;
+  Mark last_nearby_;
+  Mark last_of_all_;
   std::vector<PoolState> pools_;
   std::size_t workers_ = 0;
   std::size_t runnable_steps_ = 0;
+  std::size_t seen_steps_ = 0;
 };
 
 }  // namespace limber::policy

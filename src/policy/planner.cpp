@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "estimate/log_normal.hpp"
+#include "policy/size_search.hpp"
 #include "policy/urgency.hpp"
 
 namespace limber::policy {
@@ -14,13 +14,13 @@ namespace {
 /// In loss: what a change of course must gain.
 constexpr double kLeastGain = 0.002;
 constexpr double kLeastGainOfEagerness = 0.02;
-/// No size is tried below one that is this much worse than the best.
-constexpr double kHopeless = 3;
 /// In boot times.
 constexpr double kPatience = 0.5;
 /// In boot times: a launch is made this much early, so that one look-ahead serves several.
 constexpr double kLead = 0.05;
 constexpr double kFutures = 32;
+constexpr double kWait = 1;
+constexpr double kWaitGain = 0;
 
 int futures_for(const Scene& scene) {
   const std::size_t size = scene.work.batches.size() + scene.loads.size();
@@ -91,80 +91,70 @@ Trial Planner::attempt(const Course& course) {
   return trial;
 }
 
-/// Halves the size from the most that is of use, and then closes in on the best.
-Trial Planner::search_sizes(Course course, int most) {
-  course.size = most;
-  Trial best = attempt(course);
-  const int useful = std::min(most, best.peak() + (scene_.most_paid > 0 ? scene_.most_free : 0));
-  best.course.size = useful;
-  std::map<int, double> tried{{useful, best.loss}};
-  const auto try_size = [&](int size) {
-    if (size >= 0 && size <= useful && !tried.contains(size)) {
-      course.size = size;
-      Trial trial = attempt(course);
-      tried[size] = trial.loss;
-      keep_better(best, std::move(trial), size < best.course.size ? -1e-9 : 1e-9);
-    }
-  };
-  const int least = scene_.cpus_at_hand > 0 || scene_.held_workers() == 0 ? 0 : 1;
-  // The free workers alone, and then paid ones on top of them.
-  const int base = useful > scene_.most_free ? scene_.most_free : 0;
-  for (const auto& [from, span] : {std::pair(base, useful - base), std::pair(0, base)}) {
-    try_size(from + span);
-    for (int step = 1 << 20; step > 0; step /= 2) {
-      if (step < span && (tried.lower_bound(from + step) == tried.end() ||
-                          tried.lower_bound(from + step)->second < best.loss + kHopeless)) {
-        try_size(from + step);
-      }
-    }
-  }
-  try_size(scene_.cpus_at_hand > 0 ? least : 1);
-  constexpr int kRefinements = 5;
-  for (int round = 0; round < kRefinements; ++round) {
-    const int size = best.course.size;
-    const auto at = tried.find(size);
-    const int below = at == tried.begin() ? size : std::prev(at)->first;
-    const int above = std::next(at) == tried.end() ? size : std::next(at)->first;
-    try_size((below + size + 1) / 2);
-    try_size((size + above) / 2);
-  }
-  return best;
-}
-
 std::vector<Course> Planner::variations(const Course& course) const {
   std::vector<Course> courses;
   const auto differ = [this](const auto& trait) {
     return std::ranges::any_of(
         scene_.kinds, [&](const Scene::Kind& kind) { return trait(kind) != trait(scene_.kinds[0]); });
   };
+  const auto vary = [&](Course::Taste taste) {
+    if (taste != course.taste) {
+      courses.emplace_back(course).taste = taste;
+    }
+  };
+  vary(Course::Taste::kThrifty);
   if (differ([](const Scene::Kind& kind) { return kind.speed; })) {
-    courses.emplace_back(course).taste = Course::Taste::kFastest;
+    vary(Course::Taste::kFastest);
   }
   if (differ([this](const Scene::Kind& kind) { return scene_.sources[kind.pool].boot; })) {
-    courses.emplace_back(course).taste = Course::Taste::kSoonest;
+    vary(Course::Taste::kSoonest);
   }
   if (scene_.quickest_boot > 0) {
-    courses.emplace_back(course).patience = kPatience;
+    courses.emplace_back(course).patience = course.patience > 0 ? 0 : kPatience;
   }
   return courses;
 }
 
-Trial Planner::search(int most, const std::optional<Course>& followed) {
+Trial Planner::search(int most) {
   most = std::min(most, scene_.most_free + scene_.most_paid);
-  Trial best = search_sizes({}, most);
-  for (const Course& course : variations({})) {
-    keep_better(best, search_sizes(course, most), kLeastGain);
+  Trial best = SizeSearch::over_all(*this, {}, most);
+  for (const Course& course : variations(best.course)) {
+    keep_better(best, SizeSearch::nearby(*this, course, most), kLeastGain);
   }
+  if (scene_.aim.budget && scene_.aim.deadline &&
+      best.quantile(&Forecast::budget_needed, 1) > *scene_.aim.budget - scene_.aim.spent) {
+    keep_better(best, SizeSearch::over_all(*this, {.taste = best.course.taste, .adapts = false}, most),
+                kLeastGain);
+  }
+  try_eagerness(best, most);
+  return best;
+}
+
+Trial Planner::adjust(Trial followed, int most) {
+  most = std::min(most, scene_.most_free + scene_.most_paid);
+  Course start = followed.course;
+  start.is_eager = false;
+  Trial best = SizeSearch::nearby(*this, start, most);
+  for (const Course& course : variations(best.course)) {
+    keep_better(best, attempt(course), kLeastGain);
+  }
+  try_eagerness(best, most);
+  return better_of(std::move(best), std::move(followed), most);
+}
+
+Trial Planner::better_of(Trial found, Trial followed, int most) {
+  if (followed.course.size <= most) {
+    keep_better(found, std::move(followed), -kLeastGain);
+  }
+  return found;
+}
+
+void Planner::try_eagerness(Trial& best, int most) {
   if (scene_.work.has_unseen_step() && scene_.aim.deadline && best.share_within(*scene_.aim.deadline) < 1 &&
       scene_.quickest_boot > 0) {
-    keep_better(best,
-                search_sizes({.taste = best.course.taste, .is_eager = true}, std::min(most, best.peak())),
-                kLeastGainOfEagerness);
+    const Course eager{.size = best.course.size, .taste = best.course.taste, .is_eager = true};
+    keep_better(best, SizeSearch::nearby(*this, eager, std::min(most, best.peak())), kLeastGainOfEagerness);
   }
-  if (followed && followed->size <= most) {
-    keep_better(best, attempt(*followed), -kLeastGain);
-  }
-  return best;
 }
 
 Trial Planner::fastest() {
@@ -206,10 +196,21 @@ Trial Planner::commit(const Trial& trial) {
   const std::size_t middle = openings.size() / 2;
   Course course = trial.course;
   course.opening = openings[middle].second;
-  if (openings[middle].first == openings.back().first) {
+  const bool expects_news = scene_.blind_for > 0 || (kWait > 0 && scene_.work.has_unseen_step()) ||
+                            std::ranges::any_of(scene_.loads, [this](const Scene::Load& load) {
+                              return is_doubtful(scene_.work.steps[scene_.work.batches[load.batch].step]);
+                            });
+  const bool may_wait = expects_news && std::ranges::max(course.opening->launches) > 0;
+  if (openings[middle].first == openings.back().first && !may_wait) {
     return {course, trial.forecasts, trial.loss};
   }
   Trial best = attempt(course);
+  while (may_wait && std::ranges::max(course.opening->launches) > 0) {
+    for (int& count : course.opening->launches) {
+      count /= 2;
+    }
+    keep_better(best, attempt(course), kWaitGain);
+  }
   std::int64_t last_tried = openings[middle].first;
   for (const std::size_t place : {openings.size() * 3 / 4, openings.size() * 7 / 8, openings.size() - 1}) {
     if (openings[place].first > std::exchange(last_tried, std::max(last_tried, openings[place].first))) {

@@ -27,20 +27,24 @@ class Planner {
   explicit Planner(const Scene& scene);
 
   Trial attempt(const Course& course);
-  /// The best course of at most that size. The one that is being followed gives way only to one clearly
-  /// better.
-  Trial search(int most, const std::optional<Course>& followed);
+  /// The best course of at most that size.
+  Trial search(int most);
+  /// The best course near the one that is being followed.
+  Trial adjust(Trial followed, int most);
+  /// The course that is being followed gives way only to one clearly better.
+  static Trial better_of(Trial found, Trial followed, int most);
   /// The best of the openings that the course has in its futures: they cannot be told apart yet.
   Trial commit(const Trial& trial);
   /// With all the workers that are of use, whatever they cost.
   Trial fastest();
 
+  const Scene& scene() const { return scene_; }
   const std::vector<double>& urgencies() const { return urgencies_; }
   const std::vector<Future>& futures() const { return futures_; }
   std::int64_t effort() const { return rollout_.effort() + drawing_effort_; }
 
  private:
-  Trial search_sizes(Course course, int most);
+  void try_eagerness(Trial& best, int most);
   std::vector<Course> variations(const Course& course) const;
   Course::Opening opening_in(const Forecast& forecast, const Course& course) const;
 

@@ -123,7 +123,7 @@ std::string why_released(const Scene& scene, const Trial& trial, const Scene::Cr
   }
   const Scene::Source& source = scene.sources[scene.kinds[crew.kind].pool];
   if (is_surplus && scene.kinds[crew.kind].tier == Scene::Tier::kPaid &&
-      trial.course.size <= scene.most_free) {
+      trial.course.size <= scene.most_free && (scene.most_free > 0 || scene.cpus_at_hand > 0)) {
     return "the free workers can do the rest";
   }
   if (is_surplus) {

@@ -16,6 +16,8 @@ constexpr double kTellingShare = 0.6;
 constexpr double kTellingAge = 0.5;
 /// The share of the time left in which added workers are kept busy.
 constexpr double kUsableWindow = 0.75;
+/// A bundle is as long as all that is left of its batch over this.
+constexpr double kRounds = 3;
 
 }  // namespace
 
@@ -192,28 +194,23 @@ class Rollout::Play {
     const Scene::Shape& shape = scene_.shapes[shape_of(batch)];
     Progress& progress = progress_[batch];
     const std::int64_t room = std::min(job_room, shape.max_parallel - queue.lanes);
+    const std::uint32_t step = work_.batches[batch].step;
     const ImaginedFleet::Wish wish{shape_of(batch), future_.lengths[batch], std::min(queue.tasks, room),
-                                   queue.backlog, progress.foreseen_at};
+                                   steps_[step].is_known ? queue.backlog : kForever, progress.foreseen_at};
     const auto unit = room > 0 ? fleet_.provide(wish, now_, retry_at) : std::nullopt;
     if (!unit) {
       return false;
     }
-    const std::uint32_t step = work_.batches[batch].step;
     const double each = future_.lengths[batch] / scene_.kinds[fleet_.units()[*unit].kind].speed;
-    Event event{.batch = batch,
-                .unit = *unit,
-                .lanes = std::min({progress.offered, room, fleet_.room_on(*unit, shape.needs)})};
-    // Near a batch's end each task counts, since the last of them decides when a worker is empty.
-    const std::int64_t turns = turns_for(progress, *unit, each, shape);
-    if (turns == 1 && fleet_.units()[*unit].workers == 1) {
-      event.lanes = std::max<std::int64_t>(1, event.lanes / 4);
-    }
-    event.tasks = event.lanes * turns;
-    const double luck = work_.batches[batch].position ? 1 : future_.chance(step, progress.waiting, turns);
-    event.at = now_ + each * luck * static_cast<double>(turns);
+    Event event = bundle_of(batch, *unit, std::min(room, fleet_.room_on(*unit, shape.needs)), each);
+    const double turns = static_cast<double>(event.tasks) / static_cast<double>(event.lanes);
+    const double luck =
+        work_.batches[batch].position ? 1 : future_.chance(step, progress.waiting, std::max(turns, 1.0));
+    event.at = now_ + each * luck * turns;
+    const double last_start = std::max(now_, event.at - each * luck);
     event.taken = fleet_.occupy(*unit, shape.needs, event.lanes);
-    fleet_.note_start(*unit, batch, event.at - each * luck);
-    last_start_ = std::max(last_start_, event.at - each * luck);
+    fleet_.note_start(*unit, batch, last_start);
+    last_start_ = std::max(last_start_, last_start);
     steps_[step].work -= static_cast<double>(event.tasks) * future_.lengths[batch] * shape.needs.cpus;
     progress.waiting -= event.tasks;
     offer(batch);
@@ -225,18 +222,31 @@ class Rollout::Play {
     return true;
   }
 
-  /// How many tasks in a row each lane takes at once: a share of what is left, so that many need few events.
-  std::int64_t turns_for(const Progress& progress, std::uint32_t unit, double each,
-                         const Scene::Shape& shape) const {
-    if (progress.offered < 2 * Scene::kGrain) {
-      return 1;
+  /// Each lane takes a share of what is left at once, so that many tasks need few events.
+  Event bundle_of(std::uint32_t batch, std::uint32_t unit, std::int64_t room, double each) const {
+    const Progress& progress = progress_[batch];
+    Event event{.batch = batch, .unit = unit, .lanes = 1, .tasks = 1};
+    if (progress.waiting == 1) {
+      return event;
     }
-    const double lanes =
+    const Scene::Shape& shape = scene_.shapes[shape_of(batch)];
+    const ImaginedFleet::Unit& own = fleet_.units()[unit];
+    const double all_lanes =
         std::max(std::min(fleet_.most_cpus() / shape.needs.cpus, static_cast<double>(shape.max_parallel)),
-                 static_cast<double>(fleet_.room_on(unit, shape.needs)));
-    const double life = fleet_.units()[unit].ends_at - now_;
-    const double turns = std::min(static_cast<double>(progress.offered) / (3 * lanes), life / each);
-    return std::max<std::int64_t>(1, static_cast<std::int64_t>(turns));
+                 static_cast<double>(room));
+    const double turns =
+        std::min(static_cast<double>(progress.waiting) / (kRounds * all_lanes), (own.ends_at - now_) / each);
+    if (turns >= 1 && progress.waiting >= 2 * Scene::kGrain) {
+      // Tasks that trickle in are spread over all the lanes, even if they are fewer, or else the lanes would
+      // split for good.
+      event.lanes = room;
+      event.tasks = std::min(progress.offered, room * static_cast<std::int64_t>(turns));
+      return event;
+    }
+    // Near a batch's end each task counts, since the last of them decides when a worker is empty.
+    event.lanes = std::min(progress.offered, room);
+    event.tasks = event.lanes = own.workers == 1 ? std::max<std::int64_t>(1, event.lanes / 4) : event.lanes;
+    return event;
   }
 
   /// Asks for the cpus that start all known work early enough for the chains behind it.

@@ -84,6 +84,15 @@ void Scene::sum_up() {
   quickest_boot = quickest == kForever ? 0 : quickest;
   most_cpus = std::max(1.0, std::accumulate(cpus_of_pool.begin(), cpus_of_pool.end(), 0.0));
   counts_leases = aim.budget.has_value();
+  blind_for = loads.empty() && cpus_at_hand == 0 && work.has_unseen_step() ? first_ready() : 0;
+}
+
+double Scene::first_ready() const {
+  double first = quickest_boot;
+  for (const Crew& crew : crews) {
+    first = std::min(first, crew.booting_for ? sources[kinds[crew.kind].pool].boot - *crew.booting_for : 0);
+  }
+  return std::max(first, 0.0);
 }
 
 int Scene::most_workers(Tier tier) const {
@@ -210,9 +219,9 @@ void Scene::add_loads() {
       crew_of[worker] = crew;
     }
   }
-  // On a lone worker each task stands for itself.
+  // While they are few, each task stands for itself.
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::size_t> merged;
-  constexpr std::size_t kMostLoads = 1'024;
+  constexpr std::size_t kMostLoads = 256;
   for (const Work::Running& task : work.running) {
     const auto found = crew_of.find(task.worker);
     const auto crew = found != crew_of.end() ? found->second : static_cast<std::uint32_t>(crews.size());

@@ -11,6 +11,9 @@ namespace limber::policy {
 
 inline constexpr double kForever = std::numeric_limits<double>::infinity();
 
+/// So that a release is over before the next unit of time is billed.
+inline constexpr Duration kReleaseMargin = 1s;
+
 inline Money money_of(double units) {
   return {std::llround(std::min(units, 1e12) * 1e6)};
 }
@@ -125,6 +128,8 @@ struct Scene {
   int most_paid = 0;
   /// Of the kinds on offer.
   double quickest_boot = 0;
+  /// Until then nothing can be learned of a doubtful step, since no task runs; 0 if none is doubtful.
+  double blind_for = 0;
   /// Of speed 1: of all workers at hand, and of the largest other one on offer.
   double cpus_at_hand = 0;
   double cpus_of_worker = 1;
@@ -140,6 +145,7 @@ struct Scene {
   void add_loads();
   int most_workers(Tier tier) const;
   void sum_up();
+  double first_ready() const;
   Shape shape_for(const Work::Step& step) const;
 };
 

@@ -73,6 +73,12 @@ void send_scouts(const Work& work, std::vector<double>& urgencies) {
   }
 }
 
+double lanes_for(const Work& work, const Work::Step& step, double cpus) {
+  constexpr std::int64_t kAny = std::numeric_limits<std::int64_t>::max();
+  const std::int64_t allowed = std::min(step.max_parallel.value_or(kAny), work.max_parallel.value_or(kAny));
+  return std::max(1.0, std::min(std::floor(cpus / step.needs.cpus), static_cast<double>(allowed)));
+}
+
 }  // namespace
 
 double guessed_level(const Work& work, double boot) {
@@ -111,6 +117,11 @@ std::vector<double> urgencies(const Work& work, double boot) {
 
 std::vector<Appraisal::Link> longest_chain(const Work& work, double cpus) {
   std::vector<double> lengths = expected_lengths(work, 0);
+  std::vector<double> waiting_work(work.steps.size());
+  for (std::size_t index = 0; index < lengths.size(); ++index) {
+    waiting_work[work.batches[index].step] +=
+        lengths[index] * static_cast<double>(work.batches[index].waiting);
+  }
   for (const Work::Running& task : work.running) {
     lengths[task.batch] -= work.batches[task.batch].waiting == 0 && work.batches[task.batch].position
                                ? std::min(task.age, lengths[task.batch])
@@ -120,11 +131,9 @@ std::vector<Appraisal::Link> longest_chain(const Work& work, double cpus) {
   std::vector<std::optional<std::uint32_t>> before(lengths.size());
   for (std::size_t index = 0; index < lengths.size(); ++index) {
     const Work::Batch& batch = work.batches[index];
-    const Work::Step& step = work.steps[batch.step];
-    const double lanes = std::min({std::floor(cpus / step.needs.cpus),
-                                   static_cast<double>(step.max_parallel.value_or(batch.waiting)),
-                                   static_cast<double>(work.max_parallel.value_or(batch.waiting))});
-    lengths[index] *= std::max(1.0, std::ceil(static_cast<double>(batch.waiting) / std::max(lanes, 1.0)));
+    const double lanes = lanes_for(work, work.steps[batch.step], cpus);
+    const double turns = std::max(1.0, std::ceil(static_cast<double>(batch.waiting) / lanes));
+    lengths[index] = std::max(lengths[index] * turns, waiting_work[batch.step] / lanes);
     for (const auto* parents : {&batch.after, &batch.after_each}) {
       for (const std::uint32_t parent : *parents) {
         before[index] = !before[index] || ends[parent] > ends[index] ? parent : before[index];

@@ -60,7 +60,7 @@ def write_log(folder: Path, tasks: int) -> str:
 
 WORKLOADS = {"job file": write_job, "record": write_record, "log": write_log}
 # Each with its limit in seconds. The deadline needs most of the pool.
-SETTINGS = {
+SETTINGS: dict[str, tuple[list[str], int]] = {
     "queue": (["--policy", "queue"], 10),
     "auto": ([], 60),
     "auto, deadline": (["--deadline", f"{BUSY_SECONDS + 600}s"], 60),

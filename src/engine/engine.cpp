@@ -48,7 +48,7 @@ void Engine::on(const event::Tick& /*tick*/) {
   if (was_recovering || now_ >= next_arrival_) {
     note(Pacer::News::kPressing);
   }
-  if (dispatch_from_ <= now_) {
+  if (dispatch_from_ && *dispatch_from_ <= now_) {
     dispatch_from_.reset();
   }
   next_arrival_ = scheduler_.admit_arrivals(now_);

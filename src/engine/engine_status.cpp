@@ -75,16 +75,16 @@ std::optional<bool> Engine::deadline_met(JobId id, Time now) const {
 }
 
 std::vector<PoolStatus> Engine::pool_statuses() const {
-  using Phase = fleet::Worker::Phase;
   std::vector<PoolStatus> statuses;
   for (PoolIndex index = 0; index <= fleet_.manual_pool(); ++index) {
     const fleet::PoolState& pool = fleet_.pool(index);
     const bool is_manual = index == fleet_.manual_pool();
     if (!is_manual || pool.held() > 0) {
-      statuses.push_back({.name = is_manual ? std::string(kManualPool) : site_.pools[index].name,
-                          .booting = pool.count(Phase::kBooting),
-                          .ready = pool.count(Phase::kReady) + pool.count(Phase::kDraining),
-                          .problem = pool.gate.problem()});
+      statuses.push_back(
+          {.name = is_manual ? std::string(kManualPool) : site_.pools[index].name,
+           .booting = pool.count(fleet::Worker::Phase::kBooting),
+           .ready = pool.count(fleet::Worker::Phase::kReady) + pool.count(fleet::Worker::Phase::kDraining),
+           .problem = pool.gate.problem()});
     }
   }
   return statuses;

@@ -144,13 +144,8 @@ std::vector<Treasurer::Cut> Treasurer::review(Time now) {
     }
     const auto [entry, is_new] = watches_.try_emplace(id);
     Watch& watch = entry->second;
-    const auto is_outgrown = [&] {
-      return now >= watch.next_look_from &&
-             now + look_ahead(backlog_of(workflow, site_), watch.staying, watch.cpus_each) >=
-                 watch.covered_until;
-    };
     if (is_new || watch.budget != *budget || watch.revision != fleet_.revision() || now >= watch.review_at ||
-        is_outgrown()) {
+        is_outgrown(watch, workflow, now)) {
       watch = review_job(workflow, *budget, now, cuts);
     }
   }
@@ -163,6 +158,11 @@ Time Treasurer::review_at() const {
     earliest = std::min(earliest, watch.review_at);
   }
   return earliest;
+}
+
+bool Treasurer::is_outgrown(const Watch& watch, const scheduling::Workflow& workflow, Time now) const {
+  return now >= watch.next_look_from &&
+         now + look_ahead(backlog_of(workflow, site_), watch.staying, watch.cpus_each) >= watch.covered_until;
 }
 
 Treasurer::Watch Treasurer::review_job(const scheduling::Workflow& workflow, Money budget, Time now,

@@ -72,6 +72,7 @@ class Treasurer {
     int cpus_each = 1;
   };
 
+  bool is_outgrown(const Watch& watch, const scheduling::Workflow& workflow, Time now) const;
   Watch review_job(const scheduling::Workflow& workflow, Money budget, Time now,
                    std::vector<Cut>& cuts) const;
   /// What a new worker needs, to stay for `work` after its boot.

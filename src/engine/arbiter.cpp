@@ -65,7 +65,7 @@ Time Arbiter::apply(const policy::Proposal& proposal, JobId payer, Time now, Eff
   // Last, so that the place which a swap frees is offered to the policy before `min` fills it.
   for (const policy::Release& request : proposal.releases) {
     const auto found = fleet_.workers().find(request.worker);
-    if (found == fleet_.workers().end() || !found->second.is_active()) {
+    if (found == fleet_.workers().end() || !found->second.is_active() || impasses_.awaits(request.worker)) {
       continue;
     }
     const PoolIndex pool = found->second.pool;

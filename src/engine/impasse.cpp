@@ -8,6 +8,14 @@ namespace {
 /// The time that a policy has to find its own way out.
 constexpr Duration kImpassePatience = 1min;
 
+bool could_serve(const fleet::Worker& worker, const scheduling::Workflow& workflow) {
+  return std::ranges::any_of(workflow.ready_steps(), [&](const auto& entry) {
+    const auto& [rank, step] = entry;
+    return worker.record.type.size.holds(workflow.job().steps[step].needs) &&
+           std::ranges::count(workflow.step(step).pools, worker.pool) > 0;
+  });
+}
+
 }  // namespace
 
 bool stands_still(const scheduling::Workflow& workflow) {
@@ -16,15 +24,9 @@ bool stands_still(const scheduling::Workflow& workflow) {
 }
 
 bool has_worker_for(const scheduling::Workflow& workflow, const fleet::Fleet& fleet) {
-  for (const auto& [rank, step] : workflow.ready_steps()) {
-    for (const auto& [id, worker] : fleet.workers()) {
-      if (worker.is_active() && worker.record.type.size.holds(workflow.job().steps[step].needs) &&
-          std::ranges::count(workflow.step(step).pools, worker.pool) > 0) {
-        return true;
-      }
-    }
-  }
-  return false;
+  return std::ranges::any_of(fleet.workers(), [&](const auto& entry) {
+    return entry.second.is_active() && could_serve(entry.second, workflow);
+  });
 }
 
 std::vector<PoolType> types_for(const scheduling::Workflow& workflow, const Site& site) {
@@ -45,6 +47,7 @@ std::vector<PoolType> types_for(const scheduling::Workflow& workflow, const Site
 
 Time Impasses::review(Time now) {
   needed_.clear();
+  awaited_.clear();
   Time next = kNever;
   for (const auto& [id, workflow] : scheduler_.workflows()) {
     if (!stands_still(workflow)) {
@@ -56,6 +59,8 @@ Time Impasses::review(Time now) {
       next = std::min(next, due);
     } else if (!has_worker_for(workflow, fleet_)) {
       std::ranges::copy(types_for(workflow, site_), std::back_inserter(needed_));
+    } else {
+      await_first_boot(workflow);
     }
   }
   return next;
@@ -81,6 +86,15 @@ std::vector<WorkerId> Impasses::in_the_way() const {
     }
   }
   return workers;
+}
+
+void Impasses::await_first_boot(const scheduling::Workflow& workflow) {
+  for (const auto& [id, worker] : fleet_.workers()) {
+    if (worker.phase == fleet::Worker::Phase::kBooting && could_serve(worker, workflow)) {
+      awaited_.insert(id);
+      return;
+    }
+  }
 }
 
 bool Impasses::is_short_of_needed(PoolIndex pool) const {

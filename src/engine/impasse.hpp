@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "fleet/fleet.hpp"
@@ -23,8 +24,8 @@ bool has_worker_for(const scheduling::Workflow& workflow, const fleet::Fleet& fl
 /// Those that the site allows and that could.
 std::vector<PoolType> types_for(const scheduling::Workflow& workflow, const Site& site);
 
-/// A job can be kept from the worker that it needs by smaller ones, which take up a pool's `max` or the
-/// provider's capacity. If its policy does not see to that, they give way.
+/// Ends a standstill that the policy does not. Workers that are too small give way where they take up a
+/// pool's `max` or its provider's capacity, and one that would do is not withdrawn while it boots.
 class Impasses {
  public:
   Impasses(const Site& site, const fleet::Fleet& fleet, const scheduling::Scheduler& scheduler)
@@ -36,8 +37,10 @@ class Impasses {
   bool bars(PoolType type) const;
   /// One idle worker of each pool that has no place for a type which is needed.
   std::vector<WorkerId> in_the_way() const;
+  bool awaits(WorkerId worker) const { return awaited_.contains(worker); }
 
  private:
+  void await_first_boot(const scheduling::Workflow& workflow);
   bool is_short_of_needed(PoolIndex pool) const;
 
   const Site& site_;
@@ -46,6 +49,7 @@ class Impasses {
   std::map<JobId, Time> still_since_;
   /// By the jobs that have waited long enough.
   std::vector<PoolType> needed_;
+  std::set<WorkerId> awaited_;
 };
 
 }  // namespace limber::engine

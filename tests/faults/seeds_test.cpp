@@ -25,6 +25,15 @@ TEST(SeededFaults, BreakNoPromise) {
   EXPECT_EQ(run_trials(*seeds, twist, std::cout), 0);
 }
 
+TEST(SeededFaults, ThatOnceFoundABugBreakNone) {
+  for (const std::int64_t seed : {5624, 8427}) {
+    EXPECT_FALSE(run_trial(seed).violation) << seed;
+  }
+  for (const std::int64_t seed : {1158, 3015, 3710, 4440, 8835}) {
+    EXPECT_FALSE(run_trial(seed, {.policy = "fixed:3"}).violation) << seed;
+  }
+}
+
 TEST(SeededFaults, GiveTheSameRunForTheSameSeed) {
   EXPECT_EQ(run_trial(7).story, run_trial(7).story);
   EXPECT_NE(run_trial(7).story, run_trial(8).story);

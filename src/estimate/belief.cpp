@@ -99,6 +99,12 @@ std::optional<Belief> infer(const std::optional<Belief>& prior, const Evidence& 
     return std::nullopt;
   }
   const double prior_spread = prior ? prior->spread : kUsualSpread;
+  if (done.tasks == 0 && !running.empty()) {
+    // Far younger tasks would be counted at what the prior says, which the oldest may have disproved.
+    const auto relative = [](const Age& age) { return age.seconds / age.weight; };
+    const double oldest = relative(std::ranges::max(running, {}, relative));
+    std::erase_if(running, [&](const Age& age) { return relative(age) < oldest / 2; });
+  }
   const std::vector<Cohort> cohorts = cohorts_of(std::move(running));
   Belief belief = prior ? *prior : Belief{.level = done.length / done.weight, .spread = prior_spread};
 

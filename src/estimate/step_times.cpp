@@ -11,8 +11,12 @@ namespace {
 // How far each source is trusted, before this run has shown anything.
 constexpr Belief kFromEstimate{.doubt = 0.2, .spread = 0.2};
 constexpr Belief kFromOtherItems{.doubt = 0.15, .spread = 0.25};
-constexpr Belief kFromSameItems{.doubt = 0.05, .spread = 0.11};
+constexpr double kSameDoubt = 0.04;
+/// How much one item's time differs from its usual time, run by run.
+constexpr double kJitter = 0.08;
+constexpr double kShrink = 1;
 
+constexpr double kLeastSlope = 0.25;
 constexpr double kLeastWeight = 0.001;
 constexpr double kRecentTasks = 32;
 /// A task that was cut off is expected to need this much more than it had.
@@ -52,9 +56,13 @@ StepTimes::StepTimes(std::optional<Duration> estimate, StepExperience earlier)
 void StepTimes::on_listed(const Listing& listing) {
   items_ = listing.items;
   if (match_items(*items_)) {
-    prior_ = at_level(kFromSameItems, earlier_mean_);
     offset_ = 0;
     slope_ = 1;
+    // What looked like differences between the items was in part chance, which will not repeat.
+    const double chance = kShrink * std::pow(kJitter / std::max(weight_spread(), kJitter), 2);
+    slope_ = features_.size() < 8 ? 1 : std::max(1 - chance, kLeastSlope);
+    offset_ = 1 - slope_;
+    prior_ = Belief{earlier_mean_, kSameDoubt, kJitter * std::sqrt(1 + slope_)};
   } else {
     features_.assign(listing.input_sizes.begin(), listing.input_sizes.end());
     features_are_sizes_ = true;
@@ -64,7 +72,7 @@ void StepTimes::on_listed(const Listing& listing) {
     const double tasks = std::max(1.0, static_cast<double>(listing.done.size()));
     const double spread = prior_ ? prior_->spread : kUsualSpread;
     const double mean = floored(*listing.mean_wall);
-    const Belief resumed{mean, std::max(spread / std::sqrt(tasks), kFromSameItems.doubt), spread};
+    const Belief resumed{mean, std::max(spread / std::sqrt(tasks), kSameDoubt), spread};
     prior_ = resumed;
     level_ = mean;
   }

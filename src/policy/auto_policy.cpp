@@ -71,7 +71,8 @@ std::set<WorkerId> last_resorts(const Outlook& outlook, const Plan& plan) {
   return spared;
 }
 
-void part(const Outlook& outlook, const Plan& plan, Proposal& proposal) {
+/// A look-ahead that is under way counts on the workers that it saw, so none is released meanwhile.
+void part(const Outlook& outlook, const Plan& plan, bool is_looking_ahead, Proposal& proposal) {
   const std::set<WorkerId> spared =
       plan.partings.empty() ? std::set<WorkerId>{} : last_resorts(outlook, plan);
   for (const WorkerView& worker : outlook.workers) {
@@ -85,7 +86,7 @@ void part(const Outlook& outlook, const Plan& plan, Proposal& proposal) {
     } else if (rest != plan.rests.end()) {
       proposal.review_at = std::min(proposal.review_at, rest->second);
     }
-    if (worker.tasks == 0) {
+    if (worker.tasks == 0 && !is_looking_ahead) {
       const Time idle_enough = worker.is_booting ? outlook.now : worker.free_since + parting->second.grace;
       const bool is_queued =
           worker.is_booting && outlook.pools[worker.pool].spec->billing.from == Billing::From::kStart;
@@ -130,7 +131,7 @@ Proposal AutoPolicy::propose(const Outlook& outlook) {
     }
     if (plan_ && has_tasks_to_start(outlook)) {
       order(outlook, *plan_, proposal);
-      part(outlook, *plan_, proposal);
+      part(outlook, *plan_, search_ != nullptr, proposal);
     }
     if (is_fresh && plan_) {
       serve_the_unserved(outlook, proposal);

@@ -18,6 +18,8 @@ struct Course {
     std::vector<int> launches;
     /// By crew, for those that run nothing.
     std::vector<bool> keeps;
+    /// Seconds until there is news to ask for more workers on.
+    double news_in = 0;
 
     bool operator==(const Opening&) const = default;
   };

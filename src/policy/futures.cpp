@@ -15,10 +15,10 @@ using estimate::LogNormal;
 using estimate::normal_quantile;
 
 /// How far an unseen step may be from the middle guess: the deviation of the logarithm.
-constexpr double kUnseenDoubt = 1.5;
+constexpr double kUnseenDoubt = 1.3;
 /// Whoever sets a deadline thinks it can be met. So with all the workers there could be, the job is taken to
 /// need between these shares of the time that is allowed, a boot included, evenly in the logarithm.
-constexpr double kMostShare = 0.75;
+constexpr double kMostShare = 0.7;
 constexpr double kLeastShare = 0.1;
 /// Where a boot takes more than the least share: the smallest job over the largest.
 constexpr double kSmallestJob = 0.015;
@@ -29,9 +29,10 @@ constexpr double kDeadlineInSteps = 2;
 /// The correlation of one step's error with that of the whole job.
 constexpr double kCommonDoubt = 0.5;
 constexpr double kDoubtful = 0.17;
-constexpr double kOffset = 0;
+constexpr double kBootDev = 0.2;
+constexpr double kOffset = 0.5;
 constexpr double kSite = 1;
-constexpr double kWidth = 0;
+constexpr double kWidth = 0.2;
 constexpr double kSpreadDoubt = 0;
 constexpr double kUnseenSpread = 0.4;
 
@@ -123,7 +124,8 @@ class Drawing {
   void draw_boots() {
     const auto curve_of = [](const Scene::Source& source) {
       const double mean = std::max(source.boot, estimate::kShortestSeconds);
-      return LogNormal{mean, std::sqrt(std::log1p(std::pow(source.boot_deviation / mean, 2))) + 1e-6};
+      return LogNormal{mean,
+                       std::sqrt(std::log1p(std::pow(kBootDev * source.boot_deviation / mean, 2))) + 1e-6};
     };
     for (PoolIndex pool = 0; pool < scene_.sources.size(); ++pool) {
       const Scene::Source& source = scene_.sources[pool];

@@ -18,8 +18,7 @@ std::size_t place_of(Tier tier) {
 }
 
 /// In boot times: how long it takes, after an opening, until a later look-ahead can do better.
-constexpr double kNextChance = 0.5;
-constexpr double kFirstNews = 0.25;
+constexpr double kNextChance = 0.7;
 
 }  // namespace
 
@@ -35,6 +34,8 @@ ImaginedFleet::ImaginedFleet(const Scene& scene, const Future& future, const Cou
 }
 
 void ImaginedFleet::add_crews() {
+  // A worker and its successor count as one.
+  int size = course_.size;
   for (std::uint32_t index = 0; index < scene_.crews.size(); ++index) {
     const Scene::Crew& crew = scene_.crews[index];
     const Scene::Kind& kind = scene_.kinds[crew.kind];
@@ -47,7 +48,7 @@ void ImaginedFleet::add_crews() {
     unit.paid_to = crew.paid_to + (source.bills_boot ? 0 : unit.ready);
     unit.ends_at = crew.booting_for ? unit.ready + source.walltime : crew.ends_at;
     unit.is_held = crew.is_held;
-    unit.is_surplus = !crew.is_held && 2 * allowance(kind, course_.size) < unit.workers &&
+    unit.is_surplus = !crew.is_held && !crew.is_outgoing && 2 * allowance(kind, size) < unit.workers &&
                       in_tier_.at(place_of(kind.tier)) + in_tier_.at(place_of(Tier::kFree)) +
                               in_tier_.at(place_of(Tier::kAtHand)) >
                           0;
@@ -62,6 +63,7 @@ void ImaginedFleet::add_crews() {
       unit.ends_at = std::min(unit.ends_at, unit.paid_to);
     }
     enter(unit);
+    size += crew.is_outgoing && !unit.is_surplus ? unit.workers : 0;
   }
 }
 
@@ -274,9 +276,7 @@ double ImaginedFleet::earliest_request(std::uint32_t kind, const Wish& wish) con
   const int periods = source.launches > 0 ? launched_[pool] / source.launches : 0;
   const bool is_after_opening = course_.opening && wish.foreseen_at >= 0;
   return std::max({periods * source.period, wish.foreseen_at,
-                   is_after_opening
-                       ? std::max(kNextChance * source.boot, scene_.blind_for + kFirstNews * source.boot)
-                       : 0});
+                   is_after_opening ? std::max(kNextChance * source.boot, course_.opening->news_in) : 0});
 }
 
 std::array<double, 5> ImaginedFleet::rank(std::uint32_t index, const Wish& wish) const {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "estimate/log_normal.hpp"
+#include "policy/opening.hpp"
 #include "policy/reasons.hpp"
 #include "policy/urgency.hpp"
 
@@ -49,11 +50,11 @@ double next_request(const std::vector<Tenure>& tenures, int skipped) {
 void LookAhead::run() {
   Planner planner(scene_);
   const Trial trial = choose(planner);
-  const Trial committed = planner.commit(trial);
+  const Trial committed = with_best_opening(planner, trial);
   plan_.course = trial.course;
   plan_.priorities = priorities_of(scene_.work, planner.urgencies(), brief_.steps_in_job);
-  order_workers(planner, trial, committed);
   part_with_workers(trial, committed);
+  order_workers(planner, trial, committed);
   foresee(planner, trial);
   schedule_review(trial);
   plan_.effort = planner.effort();
@@ -81,29 +82,43 @@ Trial LookAhead::choose(Planner& planner) {
   return best;
 }
 
+/// Keeps workers that were to go in place of new ones. Returns how many are still wanted.
+int LookAhead::reprieve(std::uint32_t kind, int wanted) {
+  for (const Scene::Crew& crew : scene_.crews) {
+    const bool is_as_good = crew.kind == kind && (crew.booting_for || crew.ends_at == kForever);
+    for (auto worker = crew.workers.begin(); is_as_good && wanted > 0 && worker != crew.workers.end();
+         ++worker) {
+      wanted -= static_cast<int>(plan_.partings.erase(*worker));
+      plan_.rests.erase(*worker);
+    }
+  }
+  return wanted;
+}
+
 void LookAhead::order_workers(Planner& planner, const Trial& trial, const Trial& committed) {
   const Course::Opening& opening = committed.course.opening.value();
   for (std::uint32_t index = 0; index < scene_.kinds.size(); ++index) {
     const Scene::Kind& kind = scene_.kinds[index];
-    if (opening.launches[index] == 0 || kind.tier == Scene::Tier::kAtHand) {
+    const int count = kind.tier == Scene::Tier::kAtHand ? 0 : reprieve(index, opening.launches[index]);
+    if (count <= 0) {
       continue;
     }
-    int target = opening.launches[index];
+    int target = count;
     for (const Scene::Crew& crew : scene_.crews) {
       target += crew.kind == index ? static_cast<int>(crew.workers.size()) : 0;
     }
     const Work::Step& step = first_step_on(scene_, committed, index);
     plan_.orders.push_back(
         {{kind.pool, kind.type, step.job, why_launched(scene_, planner, trial, committed, step)},
-         opening.launches[index],
+         count,
          target});
   }
 }
 
 void LookAhead::part_with_workers(const Trial& trial, const Trial& committed) {
   // A gap of unknown length is waited out for a boot time: whichever way it turns out, that wastes no more.
-  const bool is_blind = std::ranges::any_of(scene_.loads, [this](const Scene::Load& load) {
-    return !scene_.work.steps[scene_.work.batches[load.batch].step].belief;
+  const bool is_blind = std::ranges::any_of(scene_.work.batches, [this](const Work::Batch& batch) {
+    return batch.after.empty() && !scene_.work.steps[batch.step].belief;
   });
   double wanted_later = !is_blind ? 0 : median_over(trial, [](const std::vector<Tenure>& tenures) {
     return std::accumulate(tenures.begin(), tenures.end(), 0.0, [](double sum, const Tenure& tenure) {

@@ -71,6 +71,7 @@ class LookAhead : public Search {
 
  private:
   Trial choose(Planner& planner);
+  int reprieve(std::uint32_t kind, int wanted);
   void order_workers(Planner& planner, const Trial& trial, const Trial& committed);
   void part_with_workers(const Trial& trial, const Trial& committed);
   void schedule_review(const Trial& trial);

@@ -3,20 +3,25 @@
 #include <algorithm>
 #include <cmath>
 
+#include "policy/futures.hpp"
+
 namespace limber::policy {
 namespace {
 
 /// On a first run some deadlines are only met by paying many times over for every job; later, all are met.
-constexpr double kMissOnFirstRun = 4;
+constexpr double kMissOnFirstRun = 3;
 constexpr double kMissWhenInformed = 8;
 /// What a first run may risk, and what each risk beyond that counts for besides.
 constexpr double kPromisedRisk = 0.05;
-constexpr double kBrokenPromise = 0;
+constexpr double kBrokenPromise = 4;
 constexpr double kOverBudget = 20;
 /// Of the time that is left: for what a rollout leaves out, and for futures worse than those drawn.
-constexpr double kMargin = 0.03;
+constexpr double kMargin = 0.015;
+constexpr double kMarginInDoubt = 0.05;
+/// For messages, and for processes to start and end.
+constexpr double kMarginSeconds = 0.2;
 /// The weight of what the goal does not ask for, which settles ties.
-constexpr double kSlight = 0.01;
+constexpr double kSlight = 0.002;
 constexpr double kLeastSeconds = 0.1;
 
 }  // namespace
@@ -40,6 +45,7 @@ Merit::Merit(const Scene& scene, double work_seconds)
     free_worth_ = cheapest * scene.cpus_of_worker / 50;
     base_cost_ = aim_.spent + cheapest * (kLeastSeconds + (has_free ? work_seconds / 10 : 0));
   }
+  margin_ = std::ranges::any_of(scene.work.steps, is_doubtful) ? kMarginInDoubt : kMargin;
   is_first_run_ = scene.work.has_unseen_step();
   miss_ = is_first_run_ ? kMissOnFirstRun : kMissWhenInformed;
 }
@@ -51,7 +57,7 @@ double Merit::cost_of(const Forecast& forecast) const {
 /// From 0 to 1.
 double Merit::missed(double time) const {
   const double left = aim_.deadline.value_or(0);
-  const double margin = kMargin * std::max(left - first_boot_, aim_.allowed / 10);
+  const double margin = margin_ * std::max(left - first_boot_, aim_.allowed / 10) + kMarginSeconds;
   return 1 / (1 + std::exp(std::min((left - margin - time) / (margin / 3), 50.0)));
 }
 

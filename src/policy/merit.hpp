@@ -28,6 +28,8 @@ class Merit {
   double base_cost_ = 0;
   /// What a missed deadline counts for.
   double miss_ = 0;
+  /// A share of the time that is left.
+  double margin_ = 0;
   bool is_first_run_ = false;
 };
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "estimate/log_normal.hpp"
 #include "policy/size_search.hpp"
 #include "policy/urgency.hpp"
 
@@ -16,11 +15,7 @@ constexpr double kLeastGain = 0.002;
 constexpr double kLeastGainOfEagerness = 0.02;
 /// In boot times.
 constexpr double kPatience = 0.5;
-/// In boot times: a launch is made this much early, so that one look-ahead serves several.
-constexpr double kLead = 0.05;
 constexpr double kFutures = 32;
-constexpr double kWait = 1;
-constexpr double kWaitGain = 0;
 
 int futures_for(const Scene& scene) {
   const std::size_t size = scene.work.batches.size() + scene.loads.size();
@@ -163,59 +158,6 @@ Trial Planner::fastest() {
   for (const Course& course : variations(most)) {
     if (Trial trial = attempt(course); trial.mean(&Forecast::time) < best.mean(&Forecast::time)) {
       best = std::move(trial);
-    }
-  }
-  return best;
-}
-
-Course::Opening Planner::opening_in(const Forecast& forecast, const Course& course) const {
-  Course::Opening opening{std::vector<int>(scene_.kinds.size()), std::vector<bool>(scene_.crews.size())};
-  const double lead = scene_.quickest_boot * kLead + estimate::kShortestSeconds;
-  for (const Tenure& tenure : forecast.tenures) {
-    if (tenure.crew) {
-      opening.keeps[*tenure.crew] = !tenure.is_surplus && (tenure.first_batch || course.is_eager) &&
-                                    !scene_.crews[*tenure.crew].is_busy;
-    } else if (tenure.is_planned && tenure.requested <= lead) {
-      opening.launches[tenure.kind] += tenure.workers;
-    }
-  }
-  return opening;
-}
-
-Trial Planner::commit(const Trial& trial) {
-  std::vector<std::pair<std::int64_t, Course::Opening>> openings;
-  for (const Forecast& forecast : trial.forecasts) {
-    Course::Opening opening = opening_in(forecast, trial.course);
-    std::int64_t workers = std::accumulate(opening.launches.begin(), opening.launches.end(), 0);
-    for (std::size_t crew = 0; crew < opening.keeps.size(); ++crew) {
-      workers += opening.keeps[crew] ? std::ssize(scene_.crews[crew].workers) : 0;
-    }
-    openings.emplace_back(workers, std::move(opening));
-  }
-  std::ranges::stable_sort(openings, {}, [](const auto& opening) { return opening.first; });
-  const std::size_t middle = openings.size() / 2;
-  Course course = trial.course;
-  course.opening = openings[middle].second;
-  const bool expects_news = scene_.blind_for > 0 || (kWait > 0 && scene_.work.has_unseen_step()) ||
-                            std::ranges::any_of(scene_.loads, [this](const Scene::Load& load) {
-                              return is_doubtful(scene_.work.steps[scene_.work.batches[load.batch].step]);
-                            });
-  const bool may_wait = expects_news && std::ranges::max(course.opening->launches) > 0;
-  if (openings[middle].first == openings.back().first && !may_wait) {
-    return {course, trial.forecasts, trial.loss};
-  }
-  Trial best = attempt(course);
-  while (may_wait && std::ranges::max(course.opening->launches) > 0) {
-    for (int& count : course.opening->launches) {
-      count /= 2;
-    }
-    keep_better(best, attempt(course), kWaitGain);
-  }
-  std::int64_t last_tried = openings[middle].first;
-  for (const std::size_t place : {openings.size() * 3 / 4, openings.size() * 7 / 8, openings.size() - 1}) {
-    if (openings[place].first > std::exchange(last_tried, std::max(last_tried, openings[place].first))) {
-      course.opening = openings[place].second;
-      keep_better(best, attempt(course), 0);
     }
   }
   return best;

@@ -33,8 +33,6 @@ class Planner {
   Trial adjust(Trial followed, int most);
   /// The course that is being followed gives way only to one clearly better.
   static Trial better_of(Trial found, Trial followed, int most);
-  /// The best of the openings that the course has in its futures: they cannot be told apart yet.
-  Trial commit(const Trial& trial);
   /// With all the workers that are of use, whatever they cost.
   Trial fastest();
 
@@ -46,7 +44,6 @@ class Planner {
  private:
   void try_eagerness(Trial& best, int most);
   std::vector<Course> variations(const Course& course) const;
-  Course::Opening opening_in(const Forecast& forecast, const Course& course) const;
 
   const Scene& scene_;
   std::vector<double> urgencies_;

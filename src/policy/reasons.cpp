@@ -56,8 +56,12 @@ std::string aim_text(const Scene& scene, const Trial& trial) {
     return aim.budget ? "the fastest way within the budget" : "the best balance of time and cost";
   }
   if (trial.share_within(*aim.deadline) >= 0.5) {
-    return scene.work.is_known() ? "the cheapest way to meet the deadline"
-                                 : "enough for the deadline until more steps have been timed";
+    if (!scene.work.is_known()) {
+      return "enough for the deadline until more steps have been timed";
+    }
+    return trial.peak() > std::max(trial.course.size, 1)
+               ? "enough for the deadline until more tasks have been timed"
+               : "the cheapest way to meet the deadline";
   }
   if (aim.prefer == Prefer::kCost) {
     return "as many as `prefer: cost` allows";
@@ -99,8 +103,7 @@ std::string why_launched(const Scene& scene, Planner& planner, const Trial& tria
   for (std::size_t kind = 0; kind < launches.size(); ++kind) {
     after += scene.kinds[kind].tier == Scene::Tier::kAtHand ? 0 : launches[kind];
   }
-  if (std::ranges::any_of(scene.crews,
-                          [&](const Scene::Crew& crew) { return crew.ends_at < 2 * scene.quickest_boot; })) {
+  if (std::ranges::any_of(scene.crews, &Scene::Crew::is_outgoing)) {
     return work + "; a worker is near its end, and a successor needs time to boot";
   }
   if (scene.aim.deadline && scene.work.is_known() && !scene.crews.empty()) {

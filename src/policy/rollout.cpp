@@ -16,6 +16,8 @@ constexpr double kTellingShare = 0.6;
 constexpr double kTellingAge = 0.5;
 /// The share of the time left in which added workers are kept busy.
 constexpr double kUsableWindow = 0.75;
+constexpr double kTightWindow = 0.9;
+constexpr double kInFlight = 1;
 /// A bundle is as long as all that is left of its batch over this.
 constexpr double kRounds = 3;
 
@@ -110,6 +112,8 @@ class Rollout::Play {
 
   void begin(const Event& event, double age) {
     lanes_ += event.lanes;
+    busy_cpus_ += event.taken.cpus;
+    busy_until_ += event.taken.cpus * event.at;
     queues_[shape_of(event.batch)].lanes += event.lanes;
     events_.push(event);
     if (const std::uint32_t step = work_.batches[event.batch].step;
@@ -152,6 +156,8 @@ class Rollout::Play {
     }
     end_ = now_;
     lanes_ -= event.lanes;
+    busy_cpus_ -= event.taken.cpus;
+    busy_until_ -= event.taken.cpus * event.at;
     queues_[shape_of(event.batch)].lanes -= event.lanes;
     unfinished_ -= event.tasks;
     for (const Child& child : rollout_.children_[event.batch]) {
@@ -255,16 +261,23 @@ class Rollout::Play {
     const double boot = scene_.quickest_boot;
     double work = -fleet_.cpus() * boot;
     double cpus = 0;
+    double least = 0;
     for (const std::uint32_t step : future_.by_chain) {
       if (steps_[step].is_known && steps_[step].work > 0) {
         work += steps_[step].work;
-        const double window = scene_.aim.deadline.value_or(0) - future_.steps[step].chain - now_ - boot;
-        cpus =
-            std::max(cpus, work / (std::max(window, 0.0) * kUsableWindow + future_.steps[step].length / 2));
+        const double window =
+            std::max(0.0, scene_.aim.deadline.value_or(0) - future_.steps[step].chain - now_ - boot);
+        const double begun =
+            kInFlight * std::min(busy_until_ - now_ * busy_cpus_, busy_cpus_ * (window + boot));
+        const double last_task = future_.steps[step].length / 2;
+        cpus = std::max(cpus, (work + begun) / (window * kUsableWindow + last_task));
+        least = std::max(least, (work + begun) / (window * kTightWindow + last_task));
       }
     }
     rollout_.effort_ += std::ssize(steps_) / 16;
-    fleet_.widen(cpus, now_);
+    if (least > fleet_.most_cpus() || kTightWindow == 0) {
+      fleet_.widen(cpus, now_);
+    }
   }
 
   Rollout& rollout_;
@@ -280,6 +293,9 @@ class Rollout::Play {
   double now_ = 0;
   double last_start_ = 0;
   double end_ = 0;
+  /// Of running tasks: their cpus, and the sum over those of when each is free.
+  double busy_cpus_ = 0;
+  double busy_until_ = 0;
   std::int64_t lanes_ = 0;
   std::int64_t unfinished_ = 0;
 };

@@ -48,6 +48,7 @@ Scene::Scene(const Outlook& outlook, Work read, Time since)
   }
   add_sources(outlook);
   add_crews(outlook);
+  mark_outgoing();
   add_loads();
   std::map<std::pair<Resources, std::vector<PoolIndex>>, std::uint32_t> shared;
   for (const Work::Step& step : work.steps) {
@@ -84,15 +85,6 @@ void Scene::sum_up() {
   quickest_boot = quickest == kForever ? 0 : quickest;
   most_cpus = std::max(1.0, std::accumulate(cpus_of_pool.begin(), cpus_of_pool.end(), 0.0));
   counts_leases = aim.budget.has_value();
-  blind_for = loads.empty() && cpus_at_hand == 0 && work.has_unseen_step() ? first_ready() : 0;
-}
-
-double Scene::first_ready() const {
-  double first = quickest_boot;
-  for (const Crew& crew : crews) {
-    first = std::min(first, crew.booting_for ? sources[kinds[crew.kind].pool].boot - *crew.booting_for : 0);
-  }
-  return std::max(first, 0.0);
 }
 
 int Scene::most_workers(Tier tier) const {
@@ -188,7 +180,7 @@ void Scene::add_crews(const Outlook& outlook) {
     return std::tuple(entry.worker->tasks == 0, entry.worker->is_booting, entry.kind);
   };
   std::ranges::stable_sort(entries, {}, [&](const Entry& entry) {
-    return std::tuple(state_of(entry), entry.worker->free.cpus, entry.age);
+    return std::tuple(state_of(entry), entry.worker->free.cpus, kNever - entry.worker->ends_at, entry.age);
   });
 
   const std::size_t crew_size = std::max<std::size_t>(1, entries.size() / kGrain);
@@ -209,6 +201,19 @@ void Scene::add_crews(const Outlook& outlook) {
            .ends_at = worker.ends_at == kNever ? kForever : seconds(worker.ends_at - outlook.now)});
     }
     crews.back().workers.push_back(worker.id);
+  }
+}
+
+void Scene::mark_outgoing() {
+  double longest = 0;
+  for (const Work::Step& step : work.steps) {
+    longest = std::max(longest, step.belief ? step.belief->level : kForever);
+  }
+  for (Crew& crew : crews) {
+    const Source& source = sources[kinds[crew.kind].pool];
+    const double last_task = std::min(2 * longest / kinds[crew.kind].speed, source.walltime / 2);
+    crew.is_outgoing =
+        crew.ends_at != kForever && crew.ends_at <= source.boot + 2 * source.boot_deviation + last_task;
   }
 }
 

@@ -67,6 +67,8 @@ struct Scene {
     bool is_busy = false;
     /// By the pool's `min`, or since it was started by hand.
     bool is_held = false;
+    /// So near their end that successors may have been asked for.
+    bool is_outgoing = false;
     double paid_to = 0;
     double ends_at = kForever;
   };
@@ -128,8 +130,6 @@ struct Scene {
   int most_paid = 0;
   /// Of the kinds on offer.
   double quickest_boot = 0;
-  /// Until then nothing can be learned of a doubtful step, since no task runs; 0 if none is doubtful.
-  double blind_for = 0;
   /// Of speed 1: of all workers at hand, and of the largest other one on offer.
   double cpus_at_hand = 0;
   double cpus_of_worker = 1;
@@ -142,10 +142,10 @@ struct Scene {
   void add_sources(const Outlook& outlook);
   std::uint32_t kind_of(const WorkerView& worker);
   void add_crews(const Outlook& outlook);
+  void mark_outgoing();
   void add_loads();
   int most_workers(Tier tier) const;
   void sum_up();
-  double first_ready() const;
   Shape shape_for(const Work::Step& step) const;
 };
 

@@ -157,8 +157,9 @@ void Engine::price_the_rest(JobId id, JobRun& run) const {
     run.cost_to_finish = std::ranges::min(rest.options, {}, &Appraisal::Option::cost).cost;
     run.budget_to_finish = fleet_.bill(id, now_).cost;
     *run.budget_to_finish += fleet_.unproven_cost(id);
-    *run.budget_to_finish +=
-        std::ranges::min(rest.options, {}, &Appraisal::Option::budget_needed).budget_needed;
+    // Only `auto` chooses its size to fit a budget. Another policy may take the dearest.
+    const auto [least, most] = std::ranges::minmax(rest.options, {}, &Appraisal::Option::budget_needed);
+    *run.budget_to_finish += policy_->name() == "auto" ? least.budget_needed : most.budget_needed;
   }
 }
 

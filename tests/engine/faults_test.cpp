@@ -59,6 +59,7 @@ TEST(Restart, ThatNeverComesLeavesNoWorkerAndBillsOnlyTheLease) {
   World world;
   world.pool({.name = "quick", .max = 1})
       .pool({.name = "slow", .boot = 2min, .max = 1})
+      .policy("queue")
       .tasks(2, 1h)
       .run_for(1min);
   world.crash();

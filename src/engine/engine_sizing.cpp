@@ -102,7 +102,7 @@ void Engine::resize() {
 }
 
 void Engine::consult_policy(JobId payer) {
-  policy::Outlook outlook = survey(site_, scheduler_, fleet_, arbiter_.initial_workers(), capacity(), now_);
+  policy::Outlook outlook = survey(site_, scheduler_, fleet_, arbiter_.initial_workers(), now_);
   const Time succession = show_room_for_successors(outlook);
   policy::Proposal proposal = policy_->propose(outlook);
   pacer_.on_asked(outlook_size(), now_);

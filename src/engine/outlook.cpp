@@ -119,7 +119,7 @@ void add_job(policy::Outlook& outlook, const Workflow& workflow, const Bill& bil
 }
 
 policy::Outlook survey(const Site& site, const scheduling::Scheduler& scheduler, const fleet::Fleet& fleet,
-                       const std::set<WorkerId>& initial, scheduling::Capacity /*capacity*/, Time now) {
+                       const std::set<WorkerId>& initial, Time now) {
   policy::Outlook outlook{.now = now, .pools = view_pools(site, fleet, now), .scheduler = &scheduler};
   add_workers(outlook, scheduler, fleet, initial);
   for (const auto& [id, workflow] : scheduler.workflows()) {

@@ -11,7 +11,7 @@ namespace limber::engine {
 
 /// What a policy is shown of the work and the fleet. `initial` are the workers of the pools' `initial`.
 policy::Outlook survey(const Site& site, const scheduling::Scheduler& scheduler, const fleet::Fleet& fleet,
-                       const std::set<WorkerId>& initial, scheduling::Capacity capacity, Time now);
+                       const std::set<WorkerId>& initial, Time now);
 
 /// Adds the tasks and the goal of one job.
 void add_job(policy::Outlook& outlook, const scheduling::Workflow& workflow, const Bill& bill);

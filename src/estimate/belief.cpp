@@ -44,7 +44,8 @@ double impute(const std::vector<Cohort>& cohorts, const Belief& belief, Evidence
     const LogNormal curve = LogNormal{belief.level * age.weight, belief.spread}.widened_for(so_far);
     if (const double outlasted = 1 - share_above(curve.z_of(so_far)); outlasted > kTooYoung) {
       // The cap keeps one stuck task from making its whole step look endless.
-      const double mean = std::min(curve.moment_above(so_far, 1), 2 * std::max(so_far, curve.mean));
+      const double mean =
+          std::min(curve.moment_above(so_far, 1), 2 * std::max(so_far, belief.level * age.weight));
       evidence.add(count, mean, std::min(curve.moment_above(so_far, 2), 2 * mean * mean), age.weight);
       worth += count * outlasted * outlasted;
     }

@@ -11,10 +11,11 @@ namespace {
 // How far each source is trusted, before this run has shown anything.
 constexpr Belief kFromEstimate{.doubt = 0.2, .spread = 0.2};
 constexpr Belief kFromOtherItems{.doubt = 0.15, .spread = 0.25};
-constexpr double kSameDoubt = 0.04;
+constexpr double kDoubtOfSameItems = 0.04;
 /// How much one item's time differs from its usual time, run by run.
 constexpr double kJitter = 0.08;
-constexpr double kShrink = 1;
+/// Fewer items do not show how much of their differences is chance.
+constexpr std::size_t kFewItems = 8;
 
 constexpr double kLeastSlope = 0.25;
 constexpr double kLeastWeight = 0.001;
@@ -59,10 +60,10 @@ void StepTimes::on_listed(const Listing& listing) {
     offset_ = 0;
     slope_ = 1;
     // What looked like differences between the items was in part chance, which will not repeat.
-    const double chance = kShrink * std::pow(kJitter / std::max(weight_spread(), kJitter), 2);
-    slope_ = features_.size() < 8 ? 1 : std::max(1 - chance, kLeastSlope);
+    const double chance = std::pow(kJitter / std::max(weight_spread(), kJitter), 2);
+    slope_ = features_.size() < kFewItems ? 1 : std::max(1 - chance, kLeastSlope);
     offset_ = 1 - slope_;
-    prior_ = Belief{earlier_mean_, kSameDoubt, kJitter * std::sqrt(1 + slope_)};
+    prior_ = Belief{earlier_mean_, kDoubtOfSameItems, kJitter * std::sqrt(1 + slope_)};
   } else {
     features_.assign(listing.input_sizes.begin(), listing.input_sizes.end());
     features_are_sizes_ = true;
@@ -72,7 +73,7 @@ void StepTimes::on_listed(const Listing& listing) {
     const double tasks = std::max(1.0, static_cast<double>(listing.done.size()));
     const double spread = prior_ ? prior_->spread : kUsualSpread;
     const double mean = floored(*listing.mean_wall);
-    const Belief resumed{mean, std::max(spread / std::sqrt(tasks), kSameDoubt), spread};
+    const Belief resumed{mean, std::max(spread / std::sqrt(tasks), kDoubtOfSameItems), spread};
     prior_ = resumed;
     level_ = mean;
   }

@@ -11,8 +11,8 @@ constexpr std::ptrdiff_t kBootsKept = 32;
 constexpr std::ptrdiff_t kBootsRecalled = 16;
 /// So many recalled boots are dropped for each one that is seen.
 constexpr std::ptrdiff_t kDisplacedByEach = 4;
-/// A stated time is trusted to within this part of it.
-constexpr int kDoubtsInStated = 20;
+/// Until a boot has been seen, the stated time is taken at its word, to within this part of it.
+constexpr int kDoubtsInStated = 100;
 
 }  // namespace
 

@@ -20,8 +20,11 @@ constexpr double kUnseenDoubt = 1.3;
 /// need between these shares of the time that is allowed, a boot included, evenly in the logarithm.
 constexpr double kMostShare = 0.7;
 constexpr double kLeastShare = 0.1;
-/// Where a boot takes more than the least share: the smallest job over the largest.
-constexpr double kSmallestJob = 0.015;
+/// In boot times: jobs that are much shorter than this are no likelier for being shorter still.
+constexpr double kShortJob = 0.5;
+/// Work is split into many tasks because it is heavy. So until a step has been seen, a task is taken to be
+/// longer by this power of the size of its step.
+constexpr double kWeightOfWidth = 0.2;
 /// Unseen steps may always add this much to what the others need.
 constexpr double kBeyondKnown = 1.15;
 /// The deadline says as much about an unseen step as this many steps that have been seen.
@@ -29,14 +32,8 @@ constexpr double kDeadlineInSteps = 2;
 /// The correlation of one step's error with that of the whole job.
 constexpr double kCommonDoubt = 0.5;
 constexpr double kDoubtful = 0.17;
-constexpr double kBootDev = 0.2;
-constexpr double kOffset = 0.5;
-constexpr double kSite = 1;
-constexpr double kWidth = 0.2;
-constexpr double kSpreadDoubt = 0;
-constexpr double kUnseenSpread = 0.4;
 
-enum class Use : std::uint64_t { kStep, kTask, kJob, kAge, kShare, kBoot, kLoad, kSpread };
+enum class Use : std::uint64_t { kStep, kTask, kJob, kAge, kShare, kBoot, kLoad };
 
 std::uint64_t scramble(std::uint64_t value) {
   value = (value ^ (value >> 31)) * 0x9e3779b97f4a7c15;
@@ -124,8 +121,7 @@ class Drawing {
   void draw_boots() {
     const auto curve_of = [](const Scene::Source& source) {
       const double mean = std::max(source.boot, estimate::kShortestSeconds);
-      return LogNormal{mean,
-                       std::sqrt(std::log1p(std::pow(kBootDev * source.boot_deviation / mean, 2))) + 1e-6};
+      return LogNormal{mean, std::sqrt(std::log1p(std::pow(source.boot_deviation / mean, 2))) + 1e-6};
     };
     for (PoolIndex pool = 0; pool < scene_.sources.size(); ++pool) {
       const Scene::Source& source = scene_.sources[pool];
@@ -155,17 +151,12 @@ class Drawing {
       } else {
         // A task that has run for a while is as likely as not to run that long again.
         const double again = step.oldest_age * std::exp(dice_.normal(Use::kAge, key_of(index)));
-        levels_.push_back({step.oldest_age,
-                           again + guess * std::exp(kUnseenDoubt * own) *
-                                       (work_.seen_levels.empty()
-                                            ? std::pow(std::max(1.0, static_cast<double>(step.size)), kWidth)
-                                            : 1)});
+        const double width = work_.seen_levels.empty() ? std::max(1.0, static_cast<double>(step.size)) : 1;
+        const double level = guess * std::exp(kUnseenDoubt * own) * std::pow(width, kWeightOfWidth);
+        levels_.push_back({step.oldest_age, again + level});
         has_unseen_ = true;
       }
-      future_.steps.push_back(
-          {.spread = step.belief ? step.belief->spread
-                                 : kUnseenSpread *
-                                       std::exp(kSpreadDoubt * dice_.normal(Use::kSpread, key_of(index)))});
+      future_.steps.push_back({.spread = step.belief ? step.belief->spread : estimate::kUsualSpread});
     }
   }
 
@@ -223,7 +214,7 @@ class Drawing {
     std::vector<Stretch> ends(work_.batches.size());
     Stretch longest;
     Stretch shared_out;
-    const double cpus = std::pow(scene_.most_cpus, kSite + (1 - kSite) * dice_.share(Use::kSpread, 0, 1));
+    const double cpus = scene_.most_cpus;
     const auto take_longer = [scale](Stretch& kept, const Stretch& other) {
       kept = other.at(scale) > kept.at(scale) ? other : kept;
     };
@@ -273,14 +264,15 @@ class Drawing {
     const double boot = scene_.quickest_boot;
     const double ceiling =
         std::max({kMostShare * aim.allowed - boot, kBeyondKnown * known, (aim.allowed - boot) / 4});
-    const double floor = std::max({kLeastShare * aim.allowed - boot, kSmallestJob * ceiling, known});
+    const double floor = std::max({kLeastShare * aim.allowed - boot, known});
     const double share = dice_.share(Use::kShare);
     // The more steps are seen, the more it is they that say what the others are like.
     const auto seen = static_cast<double>(work_.seen_levels.size());
     const double by_deadline = kDeadlineInSteps / (kDeadlineInSteps + seen);
     if (share < by_deadline) {
-      const double c = kOffset * boot;
-      return scale_for((floor + c) * std::pow((ceiling + c) / (floor + c), share / by_deadline) - c);
+      const double shift = kShortJob * boot;
+      return scale_for((floor + shift) * std::pow((ceiling + shift) / (floor + shift), share / by_deadline) -
+                       shift);
     }
     return best_case(1).at(1) > ceiling ? scale_for(ceiling) : 1;
   }

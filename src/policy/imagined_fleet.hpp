@@ -62,6 +62,15 @@ class ImaginedFleet {
   Forecast settle(double last_start, double end);
 
  private:
+  using Tier = Scene::Tier;
+
+  /// Lengths that differ by less are the same.
+  static constexpr double kInstant = 1e-6;
+  /// In boot times: how long it takes, after an opening, until a later look-ahead can do better.
+  static constexpr double kNextChance = 0.7;
+
+  static std::size_t place_of(Tier tier) { return static_cast<std::size_t>(tier); }
+
   struct Widening {
     int size = 0;
     double at = 0;

@@ -15,11 +15,11 @@ constexpr double kLeastGain = 0.002;
 constexpr double kLeastGainOfEagerness = 0.02;
 /// In boot times.
 constexpr double kPatience = 0.5;
-constexpr double kFutures = 32;
+constexpr int kFutures = 32;
 
 int futures_for(const Scene& scene) {
   const std::size_t size = scene.work.batches.size() + scene.loads.size();
-  return size > 2'000 || scene.held_workers() > 8 * Scene::kGrain ? 16 : static_cast<int>(kFutures);
+  return size > 2'000 || scene.held_workers() > 8 * Scene::kGrain ? kFutures / 2 : kFutures;
 }
 
 double work_seconds_in(const std::vector<Future>& futures) {

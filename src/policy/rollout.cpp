@@ -16,8 +16,8 @@ constexpr double kTellingShare = 0.6;
 constexpr double kTellingAge = 0.5;
 /// The share of the time left in which added workers are kept busy.
 constexpr double kUsableWindow = 0.75;
+/// Workers are added only if those there are would need more than this share.
 constexpr double kTightWindow = 0.9;
-constexpr double kInFlight = 1;
 /// A bundle is as long as all that is left of its batch over this.
 constexpr double kRounds = 3;
 
@@ -267,15 +267,14 @@ class Rollout::Play {
         work += steps_[step].work;
         const double window =
             std::max(0.0, scene_.aim.deadline.value_or(0) - future_.steps[step].chain - now_ - boot);
-        const double begun =
-            kInFlight * std::min(busy_until_ - now_ * busy_cpus_, busy_cpus_ * (window + boot));
+        const double begun = std::min(busy_until_ - now_ * busy_cpus_, busy_cpus_ * (window + boot));
         const double last_task = future_.steps[step].length / 2;
         cpus = std::max(cpus, (work + begun) / (window * kUsableWindow + last_task));
         least = std::max(least, (work + begun) / (window * kTightWindow + last_task));
       }
     }
     rollout_.effort_ += std::ssize(steps_) / 16;
-    if (least > fleet_.most_cpus() || kTightWindow == 0) {
+    if (least > fleet_.most_cpus()) {
       fleet_.widen(cpus, now_);
     }
   }

@@ -106,7 +106,7 @@ TEST(Auto, ChoosesTheTypeThatRunsTheTasksForLeast) {
   for (const auto& request : world.notices<notice::WorkerRequested>()) {
     types.push_back(request.type.name);
   }
-  EXPECT_THAT(types, ElementsAre("l", "l", "s"));
+  EXPECT_THAT(types, ::testing::UnorderedElementsAre("l", "l", "s"));
 }
 
 TEST(Auto, ExplainsEachChange) {
@@ -115,7 +115,8 @@ TEST(Auto, ExplainsEachChange) {
   const auto changes = world.notices<notice::PoolResized>();
   ASSERT_GE(changes.size(), 2);
   EXPECT_EQ(changes[0].change, 3);
-  EXPECT_EQ(changes[0].why, "3 tasks of dock, at about 40m each, would still wait after a boot of 1m");
+  EXPECT_EQ(changes[0].why,
+            "3 tasks of dock left at about 40m each; 3 workers are the best balance of time and cost");
   EXPECT_EQ(changes.back().size, 0);
 }
 

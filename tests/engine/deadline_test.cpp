@@ -22,7 +22,7 @@ std::string sweep(int tasks, std::string_view length, std::string_view estimate 
 }
 
 double cost_of(const World& world) {
-  return static_cast<double>(world.status().bill.cost.millionths) / 1e6;
+  return amount(world.status().bill.cost);
 }
 
 int launches_in(const World& world, const std::string& pool) {
@@ -142,6 +142,16 @@ TEST(Deadline, IsMetOnWorkersThatLastLessLongThanTheJob) {
   EXPECT_LT(cost_of(world), 1.35 * 300 * 60);
 }
 
+TEST(Deadline, DoesNotWithdrawTheSuccessorsThatItAsksFor) {
+  World world;
+  world.pool({.price = 3600, .boot = 2min, .walltime = 15min});
+  expect_met(
+      world.deadline(1h).job("dock: {each: {range: 1-100}, run: sleep 55s, estimate: 1m}, score: "
+                             "{after_each: dock, run: sleep 130s, estimate: 2m}"));
+  // Each has time for a little over four of the pairs.
+  EXPECT_LE(world.launches(), 32);
+}
+
 TEST(Deadline, ThatIsImpossibleIsSaidAtOnceWithTheChain) {
   World world;
   world.pool(kCloud).deadline(30min);
@@ -198,7 +208,7 @@ TEST(OnlyABudget, BuysAsMuchSpeedAsItCan) {
     EXPECT_LE(cost_of(world), budget);
     return world.status().elapsed;
   };
-  EXPECT_LT(time_within(100'000), 8min);
+  EXPECT_LT(time_within(200'000), 7min + 10s);
   EXPECT_LT(time_within(20'000), 25min);
   EXPECT_GT(time_within(15'000), 25min);
 }

@@ -6,3 +6,4 @@ pools:
     boot: 3s
     price: 0.36   # per worker-hour
     max: 8
+    lease: 20s    # the budget holds back this much of each worker's time

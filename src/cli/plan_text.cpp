@@ -87,8 +87,8 @@ std::string answer_text(const PlanReport& report) {
                       chosen.cost == Money{} ? "nothing" : "about " + money_text(chosen.cost),
                       count_text(chosen.workers, "worker"));
   if (report.deadline && chosen.chance_percent && !report.is_deadline_impossible()) {
-    text += fmt::format("The chance of meeting the deadline of {} with no change of plan is {}.\n",
-                        duration_text(*report.deadline), chance_text(*chosen.chance_percent));
+    text += fmt::format("The chance of meeting the deadline of {} is {}.\n", duration_text(*report.deadline),
+                        chance_text(*chosen.chance_percent));
   }
   return text;
 }
@@ -116,9 +116,14 @@ std::string options_text(const PlanReport& report) {
                     option->chance_percent ? chance_text(*option->chance_percent) : ""});
   }
   const bool is_paid = report.appraisal.options.back().cost > Money{};
-  return text_table(rows, 1) + (is_paid ? "  The budget needed is enough 19 times in 20, and holds a lease "
-                                          "for each worker in reserve.\n"
-                                        : "");
+  const std::string text =
+      text_table(rows, 1) +
+      (report.deadline
+           ? "  Only the plan (*) adds workers when a step turns out long; the others keep their size.\n"
+           : "");
+  return text + (is_paid ? "  The budget needed is enough 19 times in 20, and holds a lease "
+                           "for each worker in reserve.\n"
+                         : "");
 }
 
 }  // namespace

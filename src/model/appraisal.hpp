@@ -19,7 +19,7 @@ struct Appraisal {
     Money cost;
     /// The cost, and the leases that are set aside on the way.
     Money budget_needed;
-    /// Of meeting the deadline with no change of plan; nothing without a deadline.
+    /// Of meeting the deadline, if there is one. Only the chosen option grows when a step turns out long.
     std::optional<int> chance_percent;
   };
 

@@ -76,7 +76,7 @@ Trial LookAhead::choose(Planner& planner) {
   plan_.depth = followed ? std::max(brief_.depth, Depth::kNearby) : Depth::kAll;
   Trial best = plan_.depth == Depth::kAll ? planner.search(most) : planner.adjust(*followed, most);
   if (followed && plan_.depth == Depth::kAll) {
-    best = Planner::better_of(std::move(best), std::move(*followed), most);
+    best = planner.better_of(std::move(best), std::move(*followed), most);
   }
   plan_.loss = best.loss;
   return best;

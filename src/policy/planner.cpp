@@ -12,6 +12,8 @@ namespace {
 
 /// In loss: what a change of course must gain.
 constexpr double kLeastGain = 0.002;
+/// Without a deadline the loss is mostly time, which so few futures show less surely than cost.
+constexpr double kLeastGainInTime = 0.02;
 constexpr double kLeastGainOfEagerness = 0.02;
 /// In boot times.
 constexpr double kPatience = 0.5;
@@ -137,9 +139,9 @@ Trial Planner::adjust(Trial followed, int most) {
   return better_of(std::move(best), std::move(followed), most);
 }
 
-Trial Planner::better_of(Trial found, Trial followed, int most) {
+Trial Planner::better_of(Trial found, Trial followed, int most) const {
   if (followed.course.size <= most) {
-    keep_better(found, std::move(followed), -kLeastGain);
+    keep_better(found, std::move(followed), scene_.aim.deadline ? -kLeastGain : -kLeastGainInTime);
   }
   return found;
 }

@@ -32,7 +32,7 @@ class Planner {
   /// The best course near the one that is being followed.
   Trial adjust(Trial followed, int most);
   /// The course that is being followed gives way only to one clearly better.
-  static Trial better_of(Trial found, Trial followed, int most);
+  Trial better_of(Trial found, Trial followed, int most) const;
   /// With all the workers that are of use, whatever they cost.
   Trial fastest();
 

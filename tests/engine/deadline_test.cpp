@@ -78,6 +78,7 @@ TEST(Deadline, HasWorkersReadyWhenAWideStepBegins) {
 
 TEST(Deadline, StartsTheLongestChainFirstWhenAnEarlierRunShowsIt) {
   std::vector<TaskSketch> tasks;
+  tasks.reserve(31);
   for (int count = 0; count < 30; ++count) {
     tasks.push_back({.name = fmt::format("short{}", count), .length = 1min});
   }

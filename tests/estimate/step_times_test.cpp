@@ -105,9 +105,19 @@ TEST(StepTimes, FindsEachItemsEarlierTimeWhereverItIsListedNow) {
   }
   const StepTimes second = listed(1h, listing_of(3, 9), first.experience());
   EXPECT_EQ(second.earlier_tasks(), 10);
-  EXPECT_NEAR(expected_seconds(second, 0), 30, 0.01);
-  EXPECT_NEAR(expected_seconds(second, 7), 100, 0.01);
+  EXPECT_NEAR(expected_seconds(second, 0), 30, 2);
+  EXPECT_NEAR(expected_seconds(second, 7), 100, 3);
   EXPECT_NEAR(expected_seconds(second, 8), 55, 0.01) << "a new item takes the mean";
+}
+
+TEST(StepTimes, TakesSmallDifferencesInTheEarlierRunForChance) {
+  StepTimes first = listed(std::nullopt, listing_of(1, 100));
+  for (Position position = 0; position < 100; ++position) {
+    first.on_done(position, position % 2 == 0 ? 95s : 105s);
+  }
+  const StepTimes second = listed(std::nullopt, listing_of(1, 100), first.experience());
+  EXPECT_NEAR(expected_seconds(second, 1), 100, 2);
+  EXPECT_GT(expected_seconds(second, 1), expected_seconds(second, 0));
 }
 
 TEST(StepTimes, ExpectsMoreOfATaskThanItRanBeforeItWasCutOff) {

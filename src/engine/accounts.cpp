@@ -1,7 +1,6 @@
 #include "engine/accounts.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <tuple>
 
 #include "fleet/patience.hpp"
@@ -104,15 +103,6 @@ Accounts::Accounts(const fleet::Fleet& fleet, const scheduling::Scheduler& sched
                       -record.type.hourly_price.millionths, -std::int64_t{number(record.id)});
   };
   std::ranges::sort(stakes_, {}, rank);
-}
-
-template <typename Cost>
-Money Accounts::sum(Cost cost) const {
-  __int128 total = settled_.millionths;
-  for (const Stake& stake : stakes_) {
-    total += cost(stake).millionths;
-  }
-  return {static_cast<std::int64_t>(std::min<__int128>(total, std::numeric_limits<std::int64_t>::max()))};
 }
 
 Money Accounts::spent() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "fleet/fleet.hpp"
@@ -63,10 +65,17 @@ class Accounts {
   Money planned(Duration ahead) const;
   Money planned(const Stake& stake, Duration ahead) const;
 
- private:
+  /// What is settled, and the `cost` of each stake.
   template <typename Cost>
-  Money sum(Cost cost) const;
+  Money sum(Cost cost) const {
+    __int128 total = settled_.millionths;
+    for (const Stake& stake : stakes_) {
+      total += cost(stake).millionths;
+    }
+    return {static_cast<std::int64_t>(std::min<__int128>(total, std::numeric_limits<std::int64_t>::max()))};
+  }
 
+ private:
   Time now_;
   Money settled_;
   Money in_doubt_;

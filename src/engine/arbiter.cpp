@@ -21,9 +21,6 @@ void Arbiter::open_pools(JobId payer, Time now, Effects& effects) {
   }
   release_outdated(now, effects);
   Round round{.now = now};
-  for (const Pool& spec : site_.pools) {
-    round.wanted += std::max(spec.initial, spec.min);
-  }
   for (PoolIndex pool = 0; pool < site_.pools.size(); ++pool) {
     const Pool& spec = site_.pools[pool];
     const bool by_initial = spec.initial > spec.min;
@@ -53,8 +50,8 @@ bool Arbiter::awaits_warm_workers() {
 }
 
 Time Arbiter::apply(const policy::Proposal& proposal, JobId payer, Time now, Effects& effects) {
-  Round round{.now = now, .wanted = static_cast<int>(proposal.launches.size())};
-  Time retry_at = impasses_.review(now);
+  Round round{.now = now};
+  Time retry_at = std::min(impasses_.review(now), treasurer_.opens_at(now));
   for (const policy::Launch& wish : proposal.launches) {
     launch({.pool = wish.pool, .type = wish.type, .payer = wish.job, .why = wish.why}, round, effects);
   }
@@ -168,8 +165,7 @@ std::optional<WorkerId> Arbiter::launch(const fleet::Request& request, Round& ro
   }
   if (type.hourly_price > Money{} && scheduler_.workflows().at(request.payer).goal().budget) {
     Treasurer::Purse& purse =
-        round.purses.try_emplace(request.payer, treasurer_, request.payer, round.wanted, round.now)
-            .first->second;
+        round.purses.try_emplace(request.payer, treasurer_, request.payer, round.now).first->second;
     if (!purse.take(request.pool, type)) {
       ++round.unpaid[{request.payer, request.pool}];
       return std::nullopt;

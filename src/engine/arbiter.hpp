@@ -51,7 +51,6 @@ class Arbiter {
   /// The launches of one instant.
   struct Round {
     Time now;
-    int wanted = 0;
     std::map<JobId, Treasurer::Purse> purses;
     /// How many the budget held back.
     std::map<std::pair<JobId, PoolIndex>, int> unpaid;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "engine/impasse.hpp"
 #include "model/quantities.hpp"
@@ -18,6 +19,8 @@ constexpr int kRunwayLeap = 16;
 constexpr int kRunwayRefinements = 3;
 /// A review visits every worker, so a large fleet is reviewed less often than its backlog changes.
 constexpr Duration kLookGapForEachWorker = 1ms;
+/// After workers were let go for money, none is asked for, so that the two cannot take turns.
+constexpr Duration kPauseAfterCut = 1min;
 
 /// Nearly the longest time for which `holds` stays true, and never longer.
 template <typename Holds>
@@ -48,6 +51,12 @@ Duration least_work(const Backlog& backlog, int cpus) {
   return backlog.is_measured && backlog.cpus > cpus ? backlog.length + kTimeToWindDown : Duration{};
 }
 
+/// To four binary digits, so that the launches of one instant share a few sums.
+int rounded_down(int workers) {
+  const int step = std::max(1, static_cast<int>(std::bit_floor(static_cast<unsigned>(workers))) / 8);
+  return workers / step * step;
+}
+
 Money less(Money from, Money taken) {
   return {from.millionths - taken.millionths};
 }
@@ -74,7 +83,10 @@ void cut_to_plan(Accounts& accounts, Money budget, const Backlog& backlog,
       std::max(look_ahead(backlog, accounts.staying(), accounts.cpus_each()), kTimeToWindDown);
   const bool may_cut_last = least_work(backlog, accounts.cpus_each()) > Duration{};
   std::ranges::stable_sort(accounts.stakes(), {}, &Stake::busy_until);
-  Money planned = accounts.planned(ahead);
+  const auto planned_for = [&](const Stake& stake) {
+    return accounts.planned(stake, std::max(stake.worker->record.type.time_for(ahead), kTimeToWindDown));
+  };
+  Money planned = accounts.sum(planned_for);
   int staying = accounts.staying();
   for (Stake& stake : accounts.stakes()) {
     if (planned <= budget || (staying == 1 && !may_cut_last)) {
@@ -82,7 +94,7 @@ void cut_to_plan(Accounts& accounts, Money budget, const Backlog& backlog,
     }
     Stake leaving = stake;
     leaving.is_leaving = true;
-    const Money freed = less(accounts.planned(stake, ahead), accounts.planned(leaving, ahead));
+    const Money freed = less(planned_for(stake), planned_for(leaving));
     if (freed > Money{}) {
       planned = less(planned, freed);
       --staying;
@@ -96,39 +108,58 @@ void cut_to_plan(Accounts& accounts, Money budget, const Backlog& backlog,
 
 }  // namespace
 
-Treasurer::Purse::Purse(const Treasurer& treasurer, JobId job, int wanted, Time now)
+Treasurer::Purse::Purse(const Treasurer& treasurer, JobId job, Time now)
     : treasurer_(treasurer),
       budget_(treasurer.scheduler_.workflows().at(job).goal().budget.value()),
       job_(job),
       accounts_(treasurer.fleet_, treasurer.scheduler_, job, now),
       backlog_(backlog_of(treasurer.scheduler_.workflows().at(job), treasurer.site_)),
-      wanted_(wanted),
-      taken_(accounts_.in_doubt()) {}
+      is_shut_(treasurer.is_pausing(job, now)),
+      workers_(accounts_.staying()),
+      cpus_(std::int64_t{accounts_.staying()} * accounts_.cpus_each()) {}
 
+// The fleet must pass the review that follows, or else the worker would be let go and asked for again.
 bool Treasurer::Purse::take(PoolIndex pool, const MachineType& type) {
-  const Duration usual = look_ahead(backlog_, accounts_.staying() + wanted_, type.size.cpus);
-  const bool is_only = accounts_.staying() + granted_ == 0;
+  if (is_shut_) {
+    return false;
+  }
+  const int cpus_each = static_cast<int>((cpus_ + type.size.cpus) / (workers_ + 1));
+  const Duration usual = look_ahead(backlog_, rounded_down(workers_ + 1), cpus_each);
   // It would be let go as soon as it was ready, unless the others can be kept until then as well.
-  const Duration ahead = treasurer_.fleet_.pool(pool).boot + usual;
+  const Duration ahead = treasurer_.fleet_.pool(pool).boots.mean() + usual;
   const auto [others, is_new] = planned_.try_emplace(ahead);
   if (is_new) {
     others->second = std::max(accounts_.planned(ahead), accounts_.reserved({}));
   }
+  const Money taken = cost_of_granted(usual);
   const Money cost = treasurer_.cost_of_new(pool, type, usual);
   const Money needed =
-      is_only ? treasurer_.cost_of_new(pool, type, least_work(backlog_, type.size.cpus)) : cost;
-  if (less(less(budget_, std::min(others->second, budget_)), taken_) < needed) {
+      workers_ == 0 ? treasurer_.cost_of_new(pool, type, least_work(backlog_, type.size.cpus)) : cost;
+  if (less(less(less(budget_, std::min(others->second, budget_)), accounts_.in_doubt()), taken) < needed) {
     return false;
   }
+  taken_ = taken;
   taken_ += std::max(cost, needed);
-  ++granted_;
+  const auto kind = std::ranges::find(granted_, &type, &Grant::type);
+  ++(kind != granted_.end() ? *kind : granted_.emplace_back(Grant{pool, &type})).count;
+  ++workers_;
+  cpus_ += type.size.cpus;
   return true;
+}
+
+Money Treasurer::Purse::cost_of_granted(Duration work) const {
+  __int128 sum = 0;
+  for (const Grant& grant : granted_) {
+    sum += __int128{treasurer_.cost_of_new(grant.pool, *grant.type, work).millionths} * grant.count;
+  }
+  return {static_cast<std::int64_t>(std::min<__int128>(sum, budget_.millionths))};
 }
 
 std::string Treasurer::Purse::balance(Time now) const {
   const Money spent = treasurer_.fleet_.bill(job_, now).cost;
   Money set_aside = less(accounts_.planned({}), spent);
   set_aside += taken_;
+  set_aside += accounts_.in_doubt();
   set_aside = std::clamp(set_aside, Money{}, less(budget_, std::min(spent, budget_)));
   return fmt::format("{} is spent, and {} is set aside for the tasks and leases of the others",
                      money_text(spent), money_text(set_aside));
@@ -140,13 +171,21 @@ std::vector<Treasurer::Cut> Treasurer::review(Time now) {
     const std::optional<Money> budget = workflow.goal().budget;
     if (!budget) {
       watches_.erase(id);
+      pauses_.erase(id);
       continue;
     }
     const auto [entry, is_new] = watches_.try_emplace(id);
     Watch& watch = entry->second;
+    if (watch.budget != *budget) {
+      pauses_.erase(id);
+    }
+    const std::size_t earlier_cuts = cuts.size();
     if (is_new || watch.budget != *budget || watch.revision != fleet_.revision() || now >= watch.review_at ||
         is_outgrown(watch, workflow, now)) {
       watch = review_job(workflow, *budget, now, cuts);
+    }
+    if (cuts.size() > earlier_cuts) {
+      pauses_[id] = now + kPauseAfterCut;
     }
   }
   return cuts;
@@ -158,6 +197,19 @@ Time Treasurer::review_at() const {
     earliest = std::min(earliest, watch.review_at);
   }
   return earliest;
+}
+
+Time Treasurer::opens_at(Time now) const {
+  Time earliest = kNever;
+  for (const auto& [id, ends] : pauses_) {
+    earliest = ends > now ? std::min(earliest, ends) : earliest;
+  }
+  return earliest;
+}
+
+bool Treasurer::is_pausing(JobId job, Time now) const {
+  const auto pause = pauses_.find(job);
+  return pause != pauses_.end() && now < pause->second;
 }
 
 bool Treasurer::is_outgrown(const Watch& watch, const scheduling::Workflow& workflow, Time now) const {
@@ -206,7 +258,7 @@ Money Treasurer::cost_of_new(PoolIndex pool, const MachineType& type, Duration w
   const Pool& spec = site_.pools[pool];
   Duration held = type.time_for(work);
   if (spec.billing.from == Billing::From::kRequest) {
-    held = std::max(fleet_.pool(pool).boot + held, fleet_.boot_reserve(pool));
+    held = std::max(fleet_.pool(pool).boots.mean() + held, fleet_.boot_reserve(pool));
   }
   return spec.billing.cost(type.hourly_price, std::max(held, kTimeToWindDown) + lease_reserve(spec.lease));
 }

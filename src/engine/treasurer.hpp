@@ -23,21 +23,32 @@ class Treasurer {
   /// Grants one job's launches of one instant, until the money is gone.
   class Purse {
    public:
-    /// `wanted` is how many launches may be asked of it.
-    Purse(const Treasurer& treasurer, JobId job, int wanted, Time now);
+    Purse(const Treasurer& treasurer, JobId job, Time now);
 
+    /// `type` is one of the site's own.
     bool take(PoolIndex pool, const MachineType& type);
     /// "7.20 is spent, and ...".
     std::string balance(Time now) const;
 
    private:
+    struct Grant {
+      PoolIndex pool = 0;
+      const MachineType* type = nullptr;
+      int count = 0;
+    };
+
+    Money cost_of_granted(Duration work) const;
+
     const Treasurer& treasurer_;
     Money budget_;
     JobId job_;
     Accounts accounts_;
     Backlog backlog_;
-    int wanted_;
-    int granted_ = 0;
+    bool is_shut_;
+    /// Those that stay, and those that were granted.
+    int workers_;
+    std::int64_t cpus_;
+    std::vector<Grant> granted_;
     Money taken_;
     /// Accounts::planned, by how far ahead.
     std::map<Duration, Money> planned_;
@@ -49,6 +60,8 @@ class Treasurer {
   /// What must be done now to hold every budget. It is quick unless a review is due.
   std::vector<Cut> review(Time now);
   Time review_at() const;
+  /// When launches that are held back after a cut may be granted again; kNever if none is.
+  Time opens_at(Time now) const;
 
   /// Of a job that runs nothing and has tasks ready.
   struct Standstill {
@@ -72,6 +85,7 @@ class Treasurer {
     int cpus_each = 1;
   };
 
+  bool is_pausing(JobId job, Time now) const;
   bool is_outgrown(const Watch& watch, const scheduling::Workflow& workflow, Time now) const;
   Watch review_job(const scheduling::Workflow& workflow, Money budget, Time now,
                    std::vector<Cut>& cuts) const;
@@ -82,6 +96,8 @@ class Treasurer {
   const fleet::Fleet& fleet_;
   const scheduling::Scheduler& scheduler_;
   std::map<JobId, Watch> watches_;
+  /// When each ends.
+  std::map<JobId, Time> pauses_;
 };
 
 }  // namespace limber::engine

@@ -110,15 +110,20 @@ class Shortage {
     const Pool& pool = site_.pools[index];
     const fleet::PoolState& state = fleet_.pool(index);
     std::int64_t booting = 0;
+    std::int64_t queued = 0;
     Time first_due = kNever;
     for (const auto& [id, worker] : fleet_.workers()) {
       if (worker.pool == index && worker.phase == fleet::Worker::Phase::kBooting &&
           worker.record.type.size.holds(needs_)) {
         ++booting;
-        first_due = std::min(first_due, worker.record.requested + state.boot);
+        queued += worker.is_queued ? 1 : 0;
+        first_due = std::min(first_due, worker.record.requested + state.boots.mean());
       }
     }
-    if (booting > 0) {
+    if (booting > 0 && queued == booting) {
+      parts.push_back(fmt::format(R"(pool "{}" has {} in its provider's queue)", pool.name,
+                                  count_text(queued, "worker")));
+    } else if (booting > 0) {
       parts.push_back(fmt::format(R"(pool "{}" has {} booting, {}{})", pool.name,
                                   count_text(booting, "worker"), booting > 1 ? "the first " : "",
                                   first_due > now_ ? "expected in " + duration_text(first_due - now_)

@@ -167,7 +167,6 @@ void Fleet::become_ready(Worker& worker, const report::Hello& hello, Time now, E
   pool.gate.on_ready();
   if (worker.shows_boot_time) {
     pool.boots.on_boot(now - worker.record.requested);
-    pool.boot = pool.boots.mean();
     pool.join_doublings = 0;
   }
   effects.records.emplace_back(worker.record);

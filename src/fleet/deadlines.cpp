@@ -1,6 +1,7 @@
 // The part of Fleet that gives up on workers which do not call, answer or go.
 
 #include <algorithm>
+#include <utility>
 
 #include "fleet/fleet.hpp"
 #include "fleet/patience.hpp"
@@ -43,6 +44,21 @@ Time Fleet::wake_at() const {
 
 Duration Fleet::join_timeout(PoolIndex pool) const {
   return 3 * pools_[pool].boots.longest() + kJoinSlack;
+}
+
+void Fleet::await_call(Worker& worker, Time from) {
+  set_deadline(worker, from + join_timeout(worker.pool) * (1 << pools_[worker.pool].join_doublings));
+}
+
+// To ask again would lose its place, so the wait for its call begins when it leaves the queue.
+void Fleet::note_queueing(Worker& worker, bool is_queued, Time now) {
+  if (std::exchange(worker.is_queued, is_queued) != is_queued) {
+    await_call(worker, is_queued ? worker.record.requested + kQueuePatience : now);
+  }
+  // Its lease has not begun, so it did not run out while there was no coordinator.
+  if (is_queued && std::exchange(worker.lapses_at, kNever) != kNever) {
+    ++revision_;
+  }
 }
 
 void Fleet::set_deadline(Worker& worker, Time when) {
@@ -98,7 +114,7 @@ void Fleet::give_up_on_boot(Worker& worker, Time now, Effects& effects) {
     pool.join_doublings = std::min(pool.join_doublings + 1, kMostJoinDoublings);
     pool.join_doubled_at = now;
   }
-  const std::string why = "it did not call in time";
+  const std::string why = worker.is_queued ? "it never left the queue" : "it did not call in time";
   fail_launch(worker.pool, why, now, effects);
   lose(worker, why, now, effects);
 }

@@ -30,7 +30,6 @@ Fleet::Fleet(const Site& site, const Inheritance& inheritance, Time now, Effects
   for (const Pool& pool : site_.pools) {
     pools_.push_back({.gate = LaunchGate(pool.launch_rate, pool.types.size()),
                       .boots = BootTimes(pool.boot),
-                      .boot = pool.boot,
                       .list_at = inheritance.last_alive ? now : kNever,
                       .list_pause = pool.traits.list_gap,
                       .is_unsurveyed = inheritance.last_alive.has_value()});
@@ -81,14 +80,13 @@ Bill Fleet::bill(JobId job, Time now) const {
 }
 
 Duration Fleet::boot_reserve(PoolIndex pool) const {
-  return 2 * std::max(site_.pools[pool].boot, pools_[pool].boot);
+  return 2 * std::max(site_.pools[pool].boot, pools_[pool].boots.mean());
 }
 
 void Fleet::recall_boots(const Experience& experience) {
   for (PoolIndex index = 0; index < manual_pool(); ++index) {
     if (const auto found = experience.boots.find(site_.pools[index].name); found != experience.boots.end()) {
       pools_[index].boots.recall(found->second);
-      pools_[index].boot = pools_[index].boots.mean();
     }
   }
 }
@@ -122,11 +120,12 @@ WorkerId Fleet::request(const Request& request, Time now, Effects& effects) {
   worker.up_by = now + boot_reserve(request.pool);
   worker.shows_boot_time = !request.is_warm;
   worker.is_announced = !pool.gate.expects_refusal(request.type);
-  set_deadline(worker, now + join_timeout(request.pool) * (1 << pool.join_doublings));
+  await_call(worker, now);
   if (!request.is_warm) {
     pool.gate.on_launch(request.type, now);
   }
-  pool.list_at = std::min(pool.list_at, now + spec.traits.list_every);
+  // In time to tell a machine that is queued from one that hangs.
+  pool.list_at = std::min(pool.list_at, now + std::min(spec.traits.list_every, kJoinSlack / 2));
   ++revision_;
 
   announce(worker, +1, request.why, false, now);

@@ -21,8 +21,6 @@ struct PoolState {
   std::array<int, 4> workers{};
   LaunchGate gate;
   BootTimes boots;
-  /// BootTimes::mean.
-  Duration boot{};
   /// How often the wait for a first call has been doubled, since none came in time.
   int join_doublings = 0;
   Time join_doubled_at = Time::min();
@@ -166,6 +164,8 @@ class Fleet {
 
   // Deadlines.
   Duration join_timeout(PoolIndex pool) const;
+  void await_call(Worker& worker, Time from);
+  void note_queueing(Worker& worker, bool is_queued, Time now);
   void set_deadline(Worker& worker, Time when);
   void check_by(Worker& worker, Time when);
   void check_deadlines(Time now, Effects& effects);

@@ -7,6 +7,8 @@ namespace limber::fleet {
 
 /// Beyond three boot times, for a launched worker's first call.
 inline constexpr Duration kJoinSlack = 1min;
+/// Besides, for a machine that is listed as queued. Some providers keep an impossible request for ever.
+inline constexpr Duration kQueuePatience = 24h;
 /// Beyond its lease, so that a silent worker has stopped its tasks before they are run elsewhere.
 inline constexpr Duration kLeaseSlack = 5s;
 /// With nothing to record, a coordinator still writes to its journal this often. The next one bills leases

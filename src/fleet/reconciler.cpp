@@ -154,6 +154,8 @@ void Fleet::reconcile_present(PoolIndex pool, const Inventory& inventory, Time n
     }
     if (worker->phase == Phase::kEnded) {
       terminate(*worker, now, effects);
+    } else if (worker->phase == Phase::kBooting) {
+      note_queueing(*worker, machine.is_queued, now);
     }
   }
   if (!strays.empty()) {

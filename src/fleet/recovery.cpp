@@ -25,7 +25,7 @@ void Fleet::on_absence(Time since, Time now) {
     }
     const WorkerRecord& record = worker.record;
     const Duration lease = record.lease + kLeaseSlack;
-    const Time expected_up = record.requested + pools_[worker.pool].boot;
+    const Time expected_up = record.requested + pools_[worker.pool].boots.mean();
     // Where money is at stake, the doubt is counted against the budget.
     const Time up = record.ready.value_or(worker.is_paid() ? worker.up_by : expected_up);
     const Time lapse = std::max(std::min(since, record.ended.value_or(since)), up) + lease;
@@ -78,7 +78,7 @@ void Fleet::review_recovery(Time now) {
   // A worker can have been given tasks before the record of its readiness reached the disk.
   const auto may_hold_tasks = [&](WorkerId id) {
     const Worker& awaited = worker(id);
-    return awaited.record.ready || awaited.record.requested + pools_[awaited.pool].boot <= now;
+    return awaited.record.ready || awaited.record.requested + pools_[awaited.pool].boots.mean() <= now;
   };
   if (now >= *recovering_until_ || (std::ranges::none_of(pools_, &PoolState::is_unsurveyed) &&
                                     std::ranges::none_of(awaited_, may_hold_tasks))) {

@@ -51,6 +51,8 @@ struct Worker {
   /// It ended without being told so: unless it is terminated, it may cost money until then.
   Time lingers_until = Time::min();
 
+  /// The latest listing that showed it, while it was booting, had it waiting in the provider's queue.
+  bool is_queued = false;
   /// An earlier coordinator knew it, and it has not called this one yet.
   bool is_inherited = false;
   /// Not if it was up from the start, or had nobody to call.

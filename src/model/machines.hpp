@@ -40,6 +40,8 @@ using LaunchResult = std::variant<launch::Accepted, launch::Refused, launch::Unk
 struct Machine {
   WorkerId worker{};
   std::string provider_id;
+  /// It waits its turn at the provider, and has not begun to boot. Not one that can never start.
+  bool is_queued = false;
 
   bool operator==(const Machine&) const = default;
 };

@@ -59,7 +59,7 @@ Inventory Pools::list(PoolIndex pool) {
   const std::vector<Life>& lives = hosts_.lives();
   Inventory inventory;
   const auto show = [&](HostId host) {
-    inventory.machines.push_back({lives[host].worker, std::to_string(host)});
+    inventory.machines.push_back({lives[host].worker, std::to_string(host), shown < queued_until_[host]});
   };
   if (shown == agenda_.now()) {
     std::ranges::for_each(hosts_.up_in(pool), show);
@@ -125,6 +125,8 @@ HostId Pools::start_machine(const effect::Launch& launch) {
   const bool is_warm = pool.traits.starts_warm && nth < pool.initial;
   const Duration delay = is_warm ? Duration{} : wait + std::max(boot, Duration{});
   const HostId host = hosts_.start(launch, delay);
+  queued_until_.resize(host + 1);
+  queued_until_[host] = agenda_.now() + std::min(wait, delay);
   if (behaviour.reclaim_after) {
     const Duration life = luck.exponential(*behaviour.reclaim_after);
     const Duration notice = std::min(behaviour.reclaim_notice, life);

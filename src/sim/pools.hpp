@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "sim/hosts.hpp"
 
@@ -35,6 +36,8 @@ class Pools {
   std::uint64_t seed_;
   Random random_;
   std::map<PoolIndex, State> states_;
+  /// By host: when it leaves the queue and begins to boot.
+  std::vector<Time> queued_until_;
 };
 
 }  // namespace limber::sim

@@ -3,6 +3,7 @@
 #include "engine/outlook.hpp"
 #include "engine/pool_views.hpp"
 #include "policy/appraise.hpp"
+#include "policy/scene.hpp"
 
 namespace limber::engine {
 namespace {
@@ -27,6 +28,26 @@ policy::Outlook opening_outlook(const Site& site, const scheduling::Scheduler& s
     }
   }
   return outlook;
+}
+
+Money least_cost_of(const Site& site, const scheduling::Workflow& workflow, StepIndex index) {
+  const scheduling::StepRun& run = workflow.step(index);
+  const std::int64_t tasks = run.tasks ? run.tasks->unsettled() : workflow.expected_tasks(index).value_or(0);
+  std::optional<Money> least;
+  for (const PoolIndex pool : run.pools) {
+    for (std::size_t place = 0; pool < site.pools.size() && place < site.pools[pool].types.size(); ++place) {
+      const MachineType& type = site.pools[pool].types[place];
+      if (const std::int64_t slots = type.size.slots_for(workflow.job().steps[index].needs); slots > 0) {
+        const std::chrono::duration<double, std::chrono::hours::period> each =
+            type.time_for(run.times.typical().value_or(Duration{}));
+        const double workers = static_cast<double>(tasks) / static_cast<double>(slots);
+        const Money cost = policy::money_of(each.count() * workers *
+                                            static_cast<double>(type.hourly_price.millionths) / 1e6);
+        least = std::min(least.value_or(cost), cost);
+      }
+    }
+  }
+  return least.value_or(Money{});
 }
 
 }  // namespace
@@ -57,6 +78,14 @@ Appraisal appraise_rest(const Site& site, const scheduling::Scheduler& scheduler
   add_job(outlook, scheduler.workflows().at(job), {});
   outlook.goal = {};
   return policy::appraise(outlook);
+}
+
+Money least_cost_of_rest(const Site& site, const scheduling::Workflow& workflow) {
+  Money sum;
+  for (StepIndex index = 0; index < workflow.job().steps.size(); ++index) {
+    sum += workflow.step(index).has_ended() ? Money{} : least_cost_of(site, workflow, index);
+  }
+  return sum;
 }
 
 }  // namespace limber::engine

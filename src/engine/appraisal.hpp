@@ -14,4 +14,7 @@ Appraisal appraise(const Site& site, const event::JobSubmitted& job, Time now);
 Appraisal appraise_rest(const Site& site, const scheduling::Scheduler& scheduler, const fleet::Fleet& fleet,
                         JobId job, Time now);
 
+/// What the unfinished tasks of its timed steps cost on the cheapest workers, if those were never idle.
+Money least_cost_of_rest(const Site& site, const scheduling::Workflow& workflow);
+
 }  // namespace limber::engine

@@ -90,7 +90,6 @@ class Engine {
   bool open_pools();
   void resize();
   void consult_policy(JobId payer);
-  void run_search(std::shared_ptr<Search> search);
   void hold_budgets();
   std::int64_t outlook_size() const;
   scheduling::Capacity capacity() const;
@@ -101,7 +100,7 @@ class Engine {
   void stop_tasks(const std::vector<scheduling::Assignment>& assignments);
   void stop_jobs_out_of_money();
   void end_finished_jobs();
-  void price_the_rest(JobId id, JobRun& run) const;
+  void price_the_rest(JobId id, JobRun& run);
   std::optional<bool> deadline_met(JobId id, Time now) const;
   std::vector<PoolStatus> pool_statuses() const;
   bool is_listing() const;
@@ -137,8 +136,6 @@ class Engine {
   std::optional<Time> first_plan_by_;
   bool awaits_first_tasks_ = false;
   bool is_searching_ = false;
-  /// Proposed while another was out.
-  std::shared_ptr<Search> next_search_;
   std::vector<WorkerId> resting_;
   std::set<std::string> warned_;
 };

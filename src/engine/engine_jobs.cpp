@@ -35,10 +35,8 @@ std::string why_out_of_money(Money budget, Money spent, Money unproven) {
           ? fmt::format(" workers that never called may have cost {} more,", money_text(unproven))
           : "";
   return fmt::format(
-      "the job stops: {} of its budget of {} is spent,{} and the rest does not cover a worker's boot, task "
-      "and "
-      "lease",
-      money_text(spent), money_text(budget), doubt);
+      "the job stops: {} of its budget of {} is spent,{} and {}", money_text(spent), money_text(budget),
+      doubt, spent >= budget ? "nothing is left" : "the rest does not cover a worker's boot, task and lease");
 }
 
 }  // namespace
@@ -151,7 +149,7 @@ void Engine::end_finished_jobs() {
   }
 }
 
-void Engine::price_the_rest(JobId id, JobRun& run) const {
+void Engine::price_the_rest(JobId id, JobRun& run) {
   const Appraisal rest = appraise_rest(site_, scheduler_, fleet_, id, now_);
   if (rest.is_known()) {
     run.cost_to_finish = std::ranges::min(rest.options, {}, &Appraisal::Option::cost).cost;
@@ -160,6 +158,13 @@ void Engine::price_the_rest(JobId id, JobRun& run) const {
     // Only `auto` chooses its size to fit a budget. Another policy may take the dearest.
     const auto [least, most] = std::ranges::minmax(rest.options, {}, &Appraisal::Option::budget_needed);
     *run.budget_to_finish += policy_->name() == "auto" ? least.budget_needed : most.budget_needed;
+  } else if (const Money timed = least_cost_of_rest(site_, scheduler_.workflow(id));
+             timed > Money{} && !rest.unknown_steps.empty()) {
+    const std::int64_t others = std::ssize(rest.unknown_steps) - 1;
+    effects_.notices.emplace_back(notice::Warning{fmt::format(
+        R"(finishing would cost at least {} more, besides step "{}"{}, whose cost is not known yet)",
+        money_text(timed), printable(rest.unknown_steps[0]),
+        others > 0 ? " and " + count_text(others, "other") : "")});
   }
 }
 

@@ -32,10 +32,6 @@ void Engine::on(const event::MaxChanged& changed) {
 
 void Engine::on(const event::SearchEnded& /*ended*/) {
   is_searching_ = false;
-  if (next_search_) {
-    run_search(std::exchange(next_search_, nullptr));
-    return;
-  }
   policy_->on_search_ended();
   has_unranked_tasks_ = has_unranked_tasks_ || awaits_first_tasks_;
   note(Pacer::News::kUrgent);
@@ -124,18 +120,11 @@ void Engine::consult_policy(JobId payer) {
   pacer_.ask_again_at(
       std::min({proposal.review_at, succession, arbiter_.apply(proposal, payer, now_, effects_)}));
   if (proposal.search) {
-    run_search(std::move(proposal.search));
+    is_searching_ = true;
+    effects_.at_once.emplace_back(effect::RunSearch{std::move(proposal.search)});
   }
   follow_up();
   stop_jobs_out_of_money();
-}
-
-void Engine::run_search(std::shared_ptr<Search> search) {
-  if (std::exchange(is_searching_, true)) {
-    next_search_ = std::move(search);
-  } else {
-    effects_.at_once.emplace_back(effect::RunSearch{std::move(search)});
-  }
 }
 
 void Engine::hold_budgets() {

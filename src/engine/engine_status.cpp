@@ -39,8 +39,8 @@ JobStatus Engine::status(JobId id, Time now) const {
   if (const auto prospect = policy_->prospect(); prospect && job_with_work() == id) {
     status.time_left = std::max(prospect->ends - now, Duration{});
     status.expected_cost = std::max(prospect->cost, status.bill.cost);
-  } else {
-    status.time_left = forecast(workflow, scheduler_.slots(), capacity(), now).time_left;
+  } else if (const scheduling::Capacity cpus = capacity(); cpus.later > 0 || workflow.ready_steps().empty()) {
+    status.time_left = forecast(workflow, scheduler_.slots(), cpus, now).time_left;
   }
   return status;
 }

@@ -58,21 +58,44 @@ policy::Demand demand_of(const Workflow& workflow, StepIndex index) {
           .duration = workflow.step(index).times.typical()};
 }
 
+/// A task that has outlasted a walltime is demand only for pools whose workers live longer.
+std::vector<policy::Demand> outlasting_demands(const Workflow& workflow, StepIndex index) {
+  const scheduling::TaskTable& tasks = workflow.tasks(index);
+  std::vector<policy::Demand> demands;
+  for (const auto& [position, outlasting] : workflow.step(index).walltimes_outlasted) {
+    if (outlasting.pools_left.empty() || tasks.state(position) != TaskState::kReady) {
+      continue;
+    }
+    policy::Demand own = demand_of(workflow, index);
+    own.needs.memory = tasks.wants_of(position).memory;
+    own.pools = outlasting.pools_left;
+    own.duration = workflow.step(index).times.expected(position);
+    const auto same = std::ranges::find_if(demands, [&own](const policy::Demand& other) {
+      return other.needs == own.needs && std::ranges::equal(other.pools, own.pools);
+    });
+    ++(same != demands.end() ? *same : demands.emplace_back(own)).tasks;
+  }
+  return demands;
+}
+
 void add_runnable(policy::Outlook& outlook, const Workflow& workflow, StepIndex index) {
   const scheduling::TaskTable& tasks = workflow.tasks(index);
-  policy::Demand own = demand_of(workflow, index);
-  own.tasks = tasks.count(TaskState::kAssigned) - workflow.step(index).lanes;
+  policy::Demand demand = demand_of(workflow, index);
+  std::map<Bytes, std::int64_t, std::greater<>> by_memory{
+      {demand.needs.memory, tasks.count(TaskState::kAssigned) - workflow.step(index).lanes}};
   for (const auto& [wants, queue] : tasks.queues()) {
-    if (wants.memory == own.needs.memory) {
-      own.tasks += queue.size;
-    } else if (queue.size > 0) {
-      policy::Demand& raised = outlook.runnable.emplace_back(own);
-      raised.needs.memory = wants.memory;
-      raised.tasks = queue.size;
-    }
+    by_memory[wants.memory] += queue.size;
   }
-  if (own.tasks > 0) {
-    outlook.runnable.push_back(own);
+  for (const policy::Demand& outlasting : outlasting_demands(workflow, index)) {
+    by_memory[outlasting.needs.memory] -= outlasting.tasks;
+    outlook.runnable.push_back(outlasting);
+  }
+  for (const auto& [memory, count] : by_memory) {
+    demand.needs.memory = memory;
+    demand.tasks = count;
+    if (count > 0) {
+      outlook.runnable.push_back(demand);
+    }
   }
 }
 

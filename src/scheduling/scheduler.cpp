@@ -216,7 +216,8 @@ void Scheduler::cut_off(const Assignment& assignment, Outcome outcome, Blame bla
   flow.note_cut_off(step, position, worker.length_of(outcome.usage.wall));
   Judgement judgement = judge_attempt(assignment, outcome, blame);
   if (is_expiring(worker, now) && had_whole_walltime(flow.step(step), worker, outcome.usage.wall) &&
-      flow.note_outlasted_walltime(step, position) >= kMostWalltimesOutlasted) {
+      flow.note_outlasted_walltime(step, position, pools_that_outlive(flow.step(step), worker)) >=
+          kMostWalltimesOutlasted) {
     judgement.verdict = Verdict::kFailed;
     outcome.detail = fmt::format(
         "it outlasted a whole walltime {} times, and was last stopped after {}; split the task, or raise "

@@ -76,4 +76,17 @@ bool had_whole_walltime(const StepRun& run, const WorkerSlots& worker, Duration 
          ran >= worker.life - 2 * (worker.life / kMarginsInLength);
 }
 
+std::vector<PoolIndex> pools_that_outlive(const StepRun& run, const WorkerSlots& worker) {
+  std::vector<PoolIndex> pools = run.pools;
+  bool has_longer = false;
+  for (const PoolWalltime& other : run.walltimes) {
+    if (other.walltime > walltime_of(run, worker)) {
+      has_longer = true;
+    } else {
+      std::erase(pools, other.pool);
+    }
+  }
+  return has_longer ? pools : std::vector<PoolIndex>{};
+}
+
 }  // namespace limber::scheduling

@@ -22,5 +22,7 @@ bool is_expiring(const WorkerSlots& worker, Time now);
 bool ends_by_walltime(const StepRun& run, const WorkerSlots& worker);
 /// Whether a task that ran this long had all but the whole of the worker's walltime.
 bool had_whole_walltime(const StepRun& run, const WorkerSlots& worker, Duration ran);
+/// See StepRun::Outlasting::pools_left.
+std::vector<PoolIndex> pools_that_outlive(const StepRun& run, const WorkerSlots& worker);
 
 }  // namespace limber::scheduling

@@ -147,8 +147,13 @@ void Workflow::note_cut_off(StepIndex index, Position position, Duration length)
   steps_[index].times.on_cut_off(position, length);
 }
 
-int Workflow::note_outlasted_walltime(StepIndex index, Position position) {
-  return ++steps_[index].walltimes_outlasted[position];
+int Workflow::note_outlasted_walltime(StepIndex index, Position position, std::vector<PoolIndex> pools_left) {
+  StepRun& run = steps_[index];
+  // Only now is a longer-lived worker asked for, so the wait for one begins anew.
+  run.passed_over_since.reset();
+  StepRun::Outlasting& outlasting = run.walltimes_outlasted[position];
+  outlasting.pools_left = std::move(pools_left);
+  return ++outlasting.times;
 }
 
 std::optional<Duration> Workflow::expected_duration(StepIndex index) const {

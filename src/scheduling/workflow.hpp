@@ -29,6 +29,14 @@ struct StepRun {
     kSkipped,
   };
 
+  /// Of a task that has been stopped after a whole walltime, under this coordinator.
+  struct Outlasting {
+    int times = 0;
+    /// The step's pools without those whose workers live no longer than its last did. Empty if no other can
+    /// launch one.
+    std::vector<PoolIndex> pools_left;
+  };
+
   Phase phase = Phase::kWaiting;
   StepKey key{};
   std::vector<PoolIndex> pools;
@@ -45,8 +53,7 @@ struct StepRun {
   Priorities::OfStep priorities;
   /// Since when a worker has had room for its first ready task, and not the time.
   std::optional<Time> passed_over_since;
-  /// How often each task has been stopped after a whole walltime, under this coordinator.
-  std::map<Position, int> walltimes_outlasted;
+  std::map<Position, Outlasting> walltimes_outlasted;
 
   /// The start of its `after_each` chain, or itself.
   StepIndex items_from = 0;
@@ -105,7 +112,7 @@ class Workflow {
   void finish(StepIndex index, Position position, bool ok, Duration length);
   void note_cut_off(StepIndex index, Position position, Duration length);
   /// Returns how often that has now happened to the task.
-  int note_outlasted_walltime(StepIndex index, Position position);
+  int note_outlasted_walltime(StepIndex index, Position position, std::vector<PoolIndex> pools_left);
 
   void count_lane(StepIndex index, int change);
   int lanes() const { return lanes_; }

@@ -138,6 +138,28 @@ TEST_P(Budgeted, HoldsWhileTerminationsAreRefused) {
   }
 }
 
+TEST_P(Budgeted, ThatIsTightDoesNotLaunchAndReleaseByTurns) {
+  for (const double speed : {0.5, 1.0, 2.0}) {
+    for (const int min : {0, 10}) {
+      World world;
+      world.pool(
+          {.boot = 1min, .min = min, .types = {{.name = "t", .cpus = 4, .price = 0.24, .speed = speed}}});
+      world.policy(GetParam()).budget(1.2 / speed);
+      world.job("a: {each: {range: 1-200}, run: sleep 5m, estimate: 5m}").finish();
+      EXPECT_LE(world.launches(), 2 * world.status().bill.peak_workers) << speed << ", " << min;
+    }
+  }
+}
+
+TEST(Budget, ThatStopsAJobWithAnUntimedStepPricesTheOthers) {
+  World world;
+  world.pool({.cpus = 2, .price = kMinutely, .max = 1, .lease = 1min}).policy("queue").budget(12);
+  world.job("a: {each: {range: 1-100}, run: sleep 1m}, merge: {after: a, run: sleep 1m}").finish();
+  ASSERT_EQ(world.status().tasks().done, 20);
+  EXPECT_FALSE(world.status().cost_to_finish);
+  EXPECT_THAT(world.warnings(), Contains(HasSubstr(R"(at least 40.00 more, besides step "merge")")));
+}
+
 TEST(Budget, LetsIdleWorkersGoSoThatARunningTaskCanFinish) {
   World world;
   world.pool({.price = kMinutely, .min = 4, .lease = 1min}).policy("fixed:4");

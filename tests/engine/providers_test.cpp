@@ -213,8 +213,11 @@ TEST_P(Unreliable, Scenario16AMachineWhoseWorkerNeverCallsIsTerminatedAndPaidFor
 
 TEST(Machines, AreGivenLongerWhereBootsAreFarSlowerThanStated) {
   World world;
-  world.pool({.boot = 10s, .max = 2, .behaviour = {.queue_wait = 1h}}).policy("queue").tasks(20, 1h).finish();
+  world.pool({.boot = 10s, .max = 2}).policy("queue").tasks(20, 1h).run_for(0s);
+  world.site().pools[0].boot = 1h;
+  world.finish();
   EXPECT_EQ(world.status().state, JobState::kDone);
+  EXPECT_THAT(world.warnings(), Contains(HasSubstr("did not call in time")));
   EXPECT_LT(world.launches(), 16);
 }
 
@@ -227,6 +230,7 @@ TEST(Max, Scenario20LoweredToZeroUnderLoadEmptiesThePoolWithoutAKill) {
     EXPECT_THAT(world.workers(), IsEmpty()) << policy;
     EXPECT_THAT(world.runs(), SizeIs(16)) << policy;
     EXPECT_EQ(world.kills(), 0) << policy;
+    EXPECT_FALSE(world.status().time_left) << policy;
     world.set_max(1);
     world.finish();
     EXPECT_EQ(world.status().state, JobState::kDone) << policy;

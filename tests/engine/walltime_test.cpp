@@ -27,6 +27,15 @@ TEST_P(ShortLived, Scenario21TasksOfWorkersThatDieAtTheirWalltimeRerunAndNoneFai
   EXPECT_EQ(world.status().tasks(), (TaskCounts{.done = 8}));
 }
 
+TEST_P(ShortLived, ATaskThatOutlastsAFreePoolsWalltimeMovesToAPaidPoolWithout) {
+  World world;
+  world.pool({.name = "lab", .boot = 30s, .max = 4, .walltime = 1h});
+  world.pool({.name = "cloud", .price = 1, .boot = 1min}).policy(GetParam());
+  world.job("a: {each: [1m, 2h, 1m, 3h], run: 'sleep {}'}").finish();
+  EXPECT_EQ(world.status().tasks(), (TaskCounts{.done = 4}));
+  EXPECT_EQ(world.kills(), 2);
+}
+
 TEST_P(ShortLived, Scenario23TwentyInARowLeaveThePoolHealthy) {
   World world;
   world.pool({.boot = 30s, .max = 1, .walltime = 5min}).policy(GetParam()).tasks(600, 10s).finish();

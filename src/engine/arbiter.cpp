@@ -268,8 +268,15 @@ bool Arbiter::outlasts(const fleet::Worker& worker, Time now) const {
           std::ranges::count(run.pools, worker.pool) == 0) {
         continue;
       }
+      // A task that is too long for its successor as well would be left to these.
+      const bool has_longer_lived =
+          std::ranges::any_of(run.walltimes, [&](const scheduling::PoolWalltime& other) {
+            return other.walltime > new_life && fleet_.pool(other.pool).active() > 0;
+          });
       for (const auto& [wants, queue] : workflow.tasks(step).queues()) {
-        if (queue.size > 0 && type.time_for(scheduling::life_needed(run, queue.first())) > life_left) {
+        const Duration needed =
+            queue.size > 0 ? type.time_for(scheduling::life_needed(run, queue.first())) : Duration::min();
+        if (needed > life_left && !(needed > new_life && has_longer_lived)) {
           return true;
         }
       }

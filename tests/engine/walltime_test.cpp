@@ -36,6 +36,15 @@ TEST_P(ShortLived, ATaskThatOutlastsAFreePoolsWalltimeMovesToAPaidPoolWithout) {
   EXPECT_EQ(world.kills(), 2);
 }
 
+TEST(Walltime, NoWorkerMakesWayForASuccessorThatCouldNotRunTheTaskEither) {
+  World world;
+  world.pool({.name = "short", .min = 1, .max = 1, .walltime = 1h})
+      .pool({.name = "long", .min = 1, .max = 1});
+  world.policy("fixed:2").job("a: {each: {range: 1-3}, run: sleep 2h, estimate: 2h}").finish();
+  EXPECT_EQ(world.kills(), 0);
+  EXPECT_LE(world.launches(), 1 + 7) << "one of `long`, and one of `short` for each hour begun";
+}
+
 TEST_P(ShortLived, Scenario23TwentyInARowLeaveThePoolHealthy) {
   World world;
   world.pool({.boot = 30s, .max = 1, .walltime = 5min}).policy(GetParam()).tasks(600, 10s).finish();

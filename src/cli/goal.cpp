@@ -5,6 +5,7 @@
 #include "cli/settings.hpp"
 #include "cli/wording.hpp"
 #include "formats/deadline.hpp"
+#include "formats/job_file.hpp"
 #include "model/limits.hpp"
 #include "model/quantities.hpp"
 #include "runtime/control_desk.hpp"
@@ -30,8 +31,8 @@ Result<std::optional<Time>> file_deadline(const Job& job, const store::Settings&
     return std::nullopt;
   }
   return due_after(*job.deadline, now).map_error([&](Problem problem) {
-    problem.cause = fmt::format("{}: deadline: {}", value_of(settings, setting::kJobFile).value_or(job.name),
-                                problem.cause);
+    problem.cause = "the deadline " + problem.cause;
+    problem.place = formats::place_in_job_file(path_of(settings, setting::kJobFile), "deadline");
     return problem;
   });
 }

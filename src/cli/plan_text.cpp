@@ -50,8 +50,8 @@ std::string impossible_deadline_text(const PlanReport& report) {
     rows.push_back({"(slow tasks, and waits for a worker)", duration_text(unexplained)});
   }
   return fmt::format(
-      "The deadline of {} cannot be met. The earliest possible is {}, with every worker that the site\n"
-      "allows, since these come one after another:\n{}",
+      "The deadline of {} cannot be met. The earliest possible is about {}, with every worker that\n"
+      "the site allows, since these come one after another:\n{}",
       duration_text(*report.deadline), duration_text(shown_in_full(appraisal.earliest)), text_table(rows, 1));
 }
 
@@ -81,11 +81,11 @@ std::string answer_text(const PlanReport& report) {
   const Appraisal::Option& chosen = report.chosen();
   std::string text = report.is_deadline_impossible() ? impossible_deadline_text(report) : "";
   text += small_budget_text(report);
-  text += fmt::format("{}{}{} would take about {} and cost {}, on up to {}.\n", text.empty() ? "" : "\n",
+  text += fmt::format("{}{}{} would take about {} and cost {}, on {}{}.\n", text.empty() ? "" : "\n",
                       report.budget && chosen.cost > *report.budget ? "With more money, " : "",
                       printable(report.name), duration_text(chosen.time),
                       chosen.cost == Money{} ? "nothing" : "about " + money_text(chosen.cost),
-                      count_text(chosen.workers, "worker"));
+                      chosen.workers > 1 ? "up to " : "", count_text(chosen.workers, "worker"));
   if (report.deadline && chosen.chance_percent && !report.is_deadline_impossible()) {
     text += fmt::format("The chance of meeting the deadline of {} is {}.\n", duration_text(*report.deadline),
                         chance_text(*chosen.chance_percent));
@@ -115,10 +115,11 @@ std::string options_text(const PlanReport& report) {
                     money_text(option->cost), money_text(shown_in_full(option->budget_needed)),
                     option->chance_percent ? chance_text(*option->chance_percent) : ""});
   }
-  const bool is_paid = report.appraisal.options.back().cost > Money{};
+  const bool is_paid =
+      std::ranges::max(report.appraisal.options, {}, &Appraisal::Option::cost).cost > Money{};
   const std::string text =
       text_table(rows, 1) +
-      (report.deadline
+      (report.deadline && report.appraisal.options.size() > 1
            ? "  Only the plan (*) adds workers when a step turns out long; the others keep their size.\n"
            : "");
   return text + (is_paid ? "  The budget needed is enough 19 times in 20, and holds a lease "

@@ -7,6 +7,7 @@
 
 #include "cli/closing.hpp"
 #include "cli/commands.hpp"
+#include "cli/feasibility.hpp"
 #include "cli/goal.hpp"
 #include "cli/presenter.hpp"
 #include "cli/recall.hpp"
@@ -87,6 +88,9 @@ Result<Prepared> prepare(const Arguments& arguments, store::Settings settings, T
   LIMBER_TRY(worker_program);
   auto resolved = resolve(settings, stored);
   LIMBER_TRY(resolved);
+  if (resumed == nullptr) {
+    LIMBER_TRY(check_walltimes(arguments, *resolved->job, resolved->site));
+  }
   auto items =
       runtime::load_first_items(id, *resolved->job, resumed != nullptr ? &resumed->journal : nullptr);
   LIMBER_TRY(items);
@@ -178,7 +182,9 @@ void note_resumed_goal(const JobStatus& before, const Goal& goal, Time now) {
         goal.deadline && *goal.deadline <= now ? "; it goes on, and --deadline sets a new one" : ""));
   }
   if (goal.budget || before.goal.budget) {
-    note("the job has " + budget_text(goal.budget, before.bill.cost));
+    const bool is_bill_open = goal.budget && before.state == JobState::kRunning && before.bill.cost > Money{};
+    note(fmt::format("the job has {}{}", budget_text(goal.budget, before.bill.cost),
+                     is_bill_open ? ", besides what its workers have cost since the coordinator died" : ""));
   }
 }
 

@@ -70,7 +70,22 @@ Result<JobStatus> rehearse(const sim::Rehearsal& rehearsal, const sim::NoticeSin
   if (const auto caution = size_caution(**policy, rehearsal.site)) {
     tell_notes({*caution});
   }
-  return sim::simulate(rehearsal, watch);
+  std::string first_failure;
+  auto status = sim::simulate(rehearsal, [&](Time time, const Notice& notice) {
+    if (const auto* finished = std::get_if<notice::TaskFinished>(&notice);
+        finished != nullptr && finished->attempt.verdict == Verdict::kFailed && first_failure.empty()) {
+      first_failure = fmt::format(
+          "{} at {}: {}",
+          printable(rehearsal.workload->job.task_name(finished->task.step, finished->task.position)),
+          duration_text(time.time_since_epoch()), to_text(finished->attempt.outcome));
+    }
+    watch(time, notice);
+  });
+  if (status && !first_failure.empty()) {
+    tell_notes({fmt::format("under {}, {} failed, first {}", status->policy,
+                            count_text(status->tasks().failed, "task"), first_failure)});
+  }
+  return status;
 }
 
 TextRow outcome_row(const JobStatus& status) {
@@ -86,6 +101,21 @@ TextRow outcome_row(const JobStatus& status) {
     row.emplace_back(status.deadline_met == true ? "met" : "missed");
   }
   return row;
+}
+
+std::string finishing_text(const Job& job, const JobStatus& status) {
+  if (status.state != JobState::kOverBudget) {
+    return {};
+  }
+  constexpr std::string_view kWayToKnow = "`--budget none` shows what all of it costs";
+  if (job.graph && job.graph->has_arrivals()) {
+    return fmt::format("The jobs of a log arrive unannounced; {}.\n", kWayToKnow);
+  }
+  if (!status.cost_to_finish || !status.budget_to_finish) {
+    return fmt::format("Not every step had been timed when the budget ran out; {}.\n", kWayToKnow);
+  }
+  return fmt::format("Finishing would cost about {} more, and needs a budget of {}.\n",
+                     money_text(*status.cost_to_finish), money_text(shown_in_full(*status.budget_to_finish)));
 }
 
 std::string outcome_text(const sim::Rehearsal& rehearsal, const JobStatus& status,
@@ -105,13 +135,7 @@ std::string outcome_text(const sim::Rehearsal& rehearsal, const JobStatus& statu
   for (const JobStatus& other : others) {
     rows.push_back(outcome_row(other));
   }
-  text += "\n" + text_table(rows, 2);
-  if (status.cost_to_finish && status.budget_to_finish) {
-    text +=
-        fmt::format("Finishing would cost about {} more, and needs a budget of {}.\n",
-                    money_text(*status.cost_to_finish), money_text(shown_in_full(*status.budget_to_finish)));
-  }
-  return text;
+  return text + "\n" + text_table(rows, 2) + finishing_text(rehearsal.workload->job, status);
 }
 
 }  // namespace

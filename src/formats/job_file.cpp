@@ -182,4 +182,18 @@ Result<Job> parse_job(std::string_view text, const std::filesystem::path& file) 
   return attempt([&] { return job_from(std::string(text), file); });
 }
 
+Place place_in_job_file(const std::filesystem::path& file, std::string_view key) {
+  Place whole{.file = file.string()};
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) {
+    return whole;
+  }
+  const auto place = attempt([&] {
+    const Source source(file.string(), Input(file, file.string(), limits::kYamlFile).read_all());
+    const YamlNodes nodes = parse_yaml(source);
+    const auto value = Value::root(source, nodes, kJobExample).find(key);
+    return value ? value->place() : whole;
+  });
+  return place.value_or(whole);
+}
+
 }  // namespace limber::formats

@@ -51,6 +51,14 @@ void add_appraisal(Json& plan, const PlanReport& report) {
 
 }  // namespace
 
+bool PlanReport::is_deadline_impossible() const {
+  constexpr int kRealChancePercent = 5;
+  return deadline && *deadline < appraisal.earliest &&
+         std::ranges::none_of(appraisal.options, [](const Appraisal::Option& option) {
+           return option.chance_percent.value_or(0) >= kRealChancePercent;
+         });
+}
+
 Money PlanReport::budget_to_finish() const {
   return std::ranges::min(appraisal.options, {}, &Appraisal::Option::budget_needed).budget_needed;
 }

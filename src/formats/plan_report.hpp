@@ -17,7 +17,8 @@ struct PlanReport {
 
   // These are only for an appraisal that is known.
   const Appraisal::Option& chosen() const { return appraisal.options[appraisal.chosen]; }
-  bool is_deadline_impossible() const { return deadline && *deadline < appraisal.earliest; }
+  /// Not if some option has a real chance: the earliest time is only an expectation.
+  bool is_deadline_impossible() const;
   /// The least that lets the job finish at all.
   Money budget_to_finish() const;
   /// The least that meets the deadline 19 times in 20, or else on average. Nothing if none does.

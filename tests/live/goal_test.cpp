@@ -37,7 +37,7 @@ steps:
 TEST_F(Goals, BadGoalsAreRefusedWithNothingStarted) {
   write_job("deadline: 2001-02-03 04:05");
   for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
-           {"run job.yaml", "job.yaml.* is in the past"},
+           {"run job.yaml", "job.yaml:1:11: the deadline 2001-02-03 04:05:00 is in the past\n +1 . deadline"},
            {"run --deadline '2001-02-03 04:05' -- note a", "--deadline: 2001-02-03 04:05:00 is in the past"},
            {"run --deadline 0 -- note a", "--deadline: .*no time"},
            {"run --deadline soon -- note a", "--deadline: .*soon"},
@@ -53,6 +53,22 @@ TEST_F(Goals, BadGoalsAreRefusedWithNothingStarted) {
   EXPECT_THAT(started(), IsEmpty());
   release();
   EXPECT_EQ(succeed("run job.yaml --deadline 1h --json").json().at("deadline_met"), true);
+}
+
+TEST_F(Goals, AStepThatOutlastsEveryWalltimeIsRefusedUnlessHistoryKnowsBetter) {
+  write("job.yaml", "steps: {a: {run: note a, estimate: 2h}}");
+  write_pool("walltime: 1h");
+  // History now knows the pool, and none of the job's steps.
+  succeed("run -- true");
+  const Ran refused = limber("run job.yaml");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr(R"(job.yaml:1:36: step "a" can never run: it takes 2h)"));
+  EXPECT_THAT(started(), IsEmpty());
+
+  write_pool("walltime: 3h");
+  succeed("run job.yaml");
+  write_pool("walltime: 1h");
+  EXPECT_EQ(tally(succeed("run job.yaml --json").json()), "done: 1 done");
 }
 
 TEST_F(Goals, AMissedDeadlineIsReportedAndIsNoFailure) {
@@ -136,6 +152,7 @@ TEST_F(Goals, ABudgetHoldsAcrossACrash) {
   const Ran resumed = limber("resume --json");
   EXPECT_EQ(resumed.status, 1);
   EXPECT_EQ(resumed.json().at("state"), "over_budget");
+  EXPECT_THAT(resumed.err, HasSubstr("is spent, besides what its workers have cost since"));
   EXPECT_GE(resumed.json().at("cost"), spent);
   EXPECT_LE(resumed.json().at("cost"), 11);
 }

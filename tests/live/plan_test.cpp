@@ -56,6 +56,13 @@ TEST_F(Plan, SaysFirstThatADeadlineIsImpossible) {
           "^The deadline of 5m cannot be met. The earliest possible is .*boots.*prepare.*dock.*rank"));
 }
 
+TEST_F(Plan, CallsNoDeadlineImpossibleThatHasAFairChance) {
+  const int usual = plan("job.yaml --deadline 5m").at("seconds");
+  const Json planned = plan("job.yaml --deadline " + std::to_string(usual * 97 / 100));
+  EXPECT_GE(planned.at("deadline_chance"), 0.1);
+  EXPECT_EQ(planned.at("deadline_possible"), true);
+}
+
 TEST_F(Plan, SaysWhatBudgetIsNeeded) {
   const Json planned = plan("job.yaml --budget 1");
   EXPECT_EQ(planned.at("fits"), false);

@@ -93,6 +93,23 @@ TEST_F(Simulate, TakesTheOptionsOfRun) {
   EXPECT_EQ(std::ranges::count(column(trace("task_started"), "task"), "b"), 2);
 }
 
+TEST_F(Simulate, SaysWhyTasksFailedUnderEachPolicy) {
+  EXPECT_THAT(lines_of(limber("simulate diamond.json --timeout 60s --policy fixed:1 --compare queue").err),
+              ElementsAre(ContainsRegex("under fixed:1, 1 task failed, first b at 2m1.s: timed out"),
+                          HasSubstr("under queue, 1 task failed, first b at")));
+}
+
+TEST_F(Simulate, PutsNoPriceOnFinishingALog) {
+  write("log.swf",
+        "1    0 -1  10 1 -1 -1 -1 -1 -1 1 1 1 -1 -1 -1 -1 -1\n"
+        "2  500 -1 900 1 -1 -1 -1 -1 -1 1 1 1 -1 -1 -1 -1 -1\n"
+        "3 9000 -1 900 1 -1 -1 -1 -1 -1 1 1 1 -1 -1 -1 -1 -1\n");
+  EXPECT_THAT(limber("simulate log.swf --budget 800").out,
+              AllOf(HasSubstr("stopped by its budget"), HasSubstr("`--budget none` shows"),
+                    Not(HasSubstr("Finishing"))));
+  EXPECT_EQ(tally(succeed("simulate log.swf --budget none --json").json()), "done: 3 done");
+}
+
 TEST_F(Simulate, BelievesAnEarlierRunOverAnEstimateThatNoWalltimeHolds) {
   succeed("simulate job.yaml --policy queue --trace first.json");
   write("job.yaml", "steps: {dock: {run: note x, each: {range: 1-20}, estimate: 5h}}");

@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <sstream>
+#include <variant>
 
 #include "formats/refusal.hpp"
 #include "formats/text.hpp"
@@ -24,8 +25,13 @@ bool is_numeral(char letter) {
   return letter >= '0' && letter <= '9';
 }
 
-/// Without what people add for ease of reading: commas, a weekday, "at", and the "rd" of "3rd".
-std::string plain_date_words(std::string_view text) {
+struct DateWords {
+  /// Without the weekday, and what people add for ease of reading: commas, "at", and the "rd" of "3rd".
+  std::string plain;
+  std::optional<std::chrono::weekday> weekday;
+};
+
+DateWords date_words(std::string_view text) {
   std::string spaced = lower_case(text);
   for (std::size_t at = 0; at < spaced.size(); ++at) {
     const bool is_iso_mark =
@@ -34,10 +40,14 @@ std::string plain_date_words(std::string_view text) {
   }
   std::istringstream words(spaced);
   std::string plain;
+  std::optional<std::chrono::weekday> weekday;
   for (std::string word; words >> word;) {
-    std::tm ignored{};
-    const char* after_weekday = ::strptime(word.c_str(), "%a", &ignored);
-    if (word == "at" || word == "of" || (after_weekday != nullptr && *after_weekday == '\0')) {
+    std::tm named{};
+    if (const char* rest = ::strptime(word.c_str(), "%a", &named); rest != nullptr && *rest == '\0') {
+      weekday = std::chrono::weekday(named.tm_wday);
+      continue;
+    }
+    if (word == "at" || word == "of") {
       continue;
     }
     if (is_numeral(word[0]) &&
@@ -46,7 +56,7 @@ std::string plain_date_words(std::string_view text) {
     }
     plain += (plain.empty() ? "" : " ") + (word == "sept" ? "sep" : word);
   }
-  return plain;
+  return {plain, weekday};
 }
 
 /// One way to read the front of the text as a day.
@@ -92,27 +102,33 @@ std::optional<std::string> read_time_of_day(const std::string& text, std::tm& fi
   return std::nullopt;
 }
 
-/// A time of day, so many days from today.
+/// A time of day, so many days from today, or on the first such weekday from today on.
 struct NearDay {
-  int days = 0;
+  std::variant<int, std::chrono::weekday> when;
   std::string time;
 
   std::string dated(Time now) const {
     std::tm day = fmt::localtime(std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count());
-    day.tm_mday += days;
+    const auto* weekday = std::get_if<std::chrono::weekday>(&when);
+    day.tm_mday += weekday != nullptr
+                       ? static_cast<int>((*weekday - std::chrono::weekday(day.tm_wday)).count())
+                       : std::get<int>(when);
     ::timegm(&day);  // Carries into the next month.
     return std::string(trimmed(fmt::format("{:%Y-%m-%d} {}", day, time)));
   }
 };
 
-std::optional<NearDay> read_near_day(std::string words) {
+std::optional<NearDay> read_near_day(std::string words, std::optional<std::chrono::weekday> weekday) {
   for (const auto& [name, days] : {std::pair<std::string_view, int>{"today", 0}, {"tomorrow", 1}}) {
     if (const std::size_t at = words.find(name); at != std::string::npos) {
       return NearDay{days, std::string(trimmed(words.erase(at, name.size())))};
     }
   }
-  // Without am or pm, 18:00 could be a length of time.
   std::tm ignored{};
+  if (weekday && (words.empty() || read_time_of_day(words, ignored))) {
+    return NearDay{*weekday, words};
+  }
+  // Without am or pm, 18:00 could be a length of time.
   const bool is_time =
       (words.ends_with("am") || words.ends_with("pm")) && read_time_of_day(words, ignored) == "";
   return is_time ? std::optional(NearDay{0, words}) : std::nullopt;
@@ -196,10 +212,10 @@ Result<Deadline> parse_length(std::string_view text, const std::string& quoted) 
 
 Result<Deadline> parse_deadline(std::string_view text, std::optional<Time> now) {
   const std::string quoted = in_quotes(text);
-  std::string words = plain_date_words(text);
-  if (const auto near = read_near_day(words)) {
+  auto [words, weekday] = date_words(text);
+  if (const auto near = read_near_day(words, weekday)) {
     if (!now) {
-      return fail(quoted + " would mean another moment each day",
+      return fail(fmt::format("{} would mean another moment each {}", quoted, weekday ? "week" : "day"),
                   "write the date, or give it with --deadline");
     }
     words = near->dated(*now);
@@ -214,6 +230,10 @@ Result<Deadline> parse_deadline(std::string_view text, std::optional<Time> now) 
   }
   const auto moment = moment_of(readings.front(), quoted);
   LIMBER_TRY(moment);
+  if (weekday && *weekday != std::chrono::weekday(readings.front().day())) {
+    return fail(quoted + " names a weekday that its date does not fall on",
+                "correct one, or leave out the weekday");
+  }
   return Time(std::chrono::seconds(*moment));
 }
 

@@ -60,6 +60,18 @@ TEST_F(Deadlines, CountsTodayAndTomorrowInLocalTime) {
   EXPECT_EQ(parse_deadline("tomorrow", now).error().fix, "add a time of day, like 18:00");
 }
 
+TEST_F(Deadlines, AWeekdayIsTheFirstSuchFromTodayOn) {
+  // Half past midnight on Wednesday, 31 March.
+  const Time now = std::get<Time>(utc(3, 30, 22h + 30min));
+  for (const char* text : {"friday 6pm", "Fri 18:00", "6pm, Friday", "Friday at 16:00 UTC"}) {
+    EXPECT_EQ(parse_deadline(text, now).value(), utc(4, 2, 16h)) << text;
+  }
+  EXPECT_EQ(parse_deadline("Wednesday 6pm", now).value(), utc(3, 31, 16h));
+  EXPECT_EQ(parse_deadline("Tuesday 6pm", now).value(), utc(4, 6, 16h));
+  EXPECT_EQ(parse_deadline("friday", now).error().fix, "add a time of day, like 18:00");
+  EXPECT_FALSE(parse_deadline("next friday 6pm", now));
+}
+
 TEST_F(Deadlines, NamesWhatIsAmbiguousOrWrong) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"03/04/2027", "could have the day first or the month first"},
@@ -68,6 +80,8 @@ TEST_F(Deadlines, NamesWhatIsAmbiguousOrWrong) {
            {"18:00", "could be a length of time or a time of day"},
            {"6pm", "would mean another moment each day"},
            {"tomorrow 18:00", "would mean another moment each day"},
+           {"Friday 6pm", "would mean another moment each week"},
+           {"Friday 14 March 2027 6pm", "names a weekday that its date does not fall on"},
            {"2027-02-30 18:00", "names a day that its month does not have"},
            {"2027-03-04 25:00", "has no valid time of day after its date"},
            {"2027-03-04 18:00 IST", "does not end in a known time zone"},

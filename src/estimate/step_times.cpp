@@ -129,7 +129,9 @@ std::optional<Belief> StepTimes::belief(std::vector<Age> running, double drift) 
     prior->doubt = std::hypot(prior->doubt, std::log(drift) / 2);
   }
   const bool is_steady = done_.tasks >= std::max(4.0 * static_cast<double>(running.size()), 2 * kRecentTasks);
-  std::optional<Belief> belief = infer(prior, done_.reweighted(offset_, slope_), std::move(running));
+  Evidence done = done_.reweighted(offset_, slope_);
+  done.weight = std::max(done.weight, done.tasks * kLeastWeight);
+  std::optional<Belief> belief = infer(prior, done, std::move(running));
   // Items are often listed from small to large, and then the latest say more of the rest than the mean does.
   if (is_steady) {
     const double change = std::abs(std::log(recent_ / belief->level));

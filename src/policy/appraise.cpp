@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "estimate/log_normal.hpp"
 #include "policy/planner.hpp"
+#include "policy/trouble.hpp"
 #include "policy/urgency.hpp"
 #include "policy/work_reader.hpp"
 
@@ -56,6 +58,10 @@ Appraisal::Option option_of(const Scene& scene, const Trial& trial) {
     workers += change;
     option.workers = std::max(option.workers, workers);
   }
+  // Crews overlap with their successors more than single workers would.
+  const int allowed = std::accumulate(scene.sources.begin(), scene.sources.end(), 0,
+                                      [](int sum, const Scene::Source& source) { return sum + source.max; });
+  option.workers = std::min(option.workers, allowed);
   if (scene.aim.deadline) {
     // So few futures cannot show that anything is certain.
     option.chance_percent = std::min(99, static_cast<int>(100 * trial.share_within(*scene.aim.deadline)));
@@ -72,7 +78,8 @@ std::vector<Appraisal::Change> changes_in(const Outlook& outlook, const Scene& s
     workers[when.second] += change;
     if (change != 0 && kind.pool < outlook.pools.size()) {
       const Pool& pool = *outlook.pools[kind.pool].spec;
-      changes.push_back({when.first, pool.name, pool.types[kind.type].name, workers[when.second]});
+      changes.push_back(
+          {when.first, pool.name, pool.types[kind.type].name, std::min(workers[when.second], pool.max)});
     }
   }
   return changes;
@@ -149,7 +156,7 @@ Appraisal appraise(const Outlook& outlook) {
   appraisal.chosen =
       std::ranges::find(appraisal.options, chosen_time, &Appraisal::Option::time) - appraisal.options.begin();
 
-  appraisal.earliest = duration_of(fastest.mean(&Forecast::time));
+  appraisal.earliest = duration_of(earliest_end(whole, fastest));
   appraisal.first_boot = duration_of(first_boot_in(whole, middle_forecast(fastest)));
   appraisal.chain = longest_chain(whole.work, whole.most_cpus);
   return appraisal;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "model/quantities.hpp"
 #include "policy/supply.hpp"
@@ -154,13 +155,20 @@ Proposal AutoPolicy::propose(const Outlook& outlook) {
 }
 
 void AutoPolicy::note_goal(const Outlook& outlook) {
+  int allowed = 0;
+  for (const PoolView& pool : outlook.pools) {
+    allowed += pool.spec->max;
+  }
+  if (allowed > std::exchange(workers_allowed_, allowed)) {
+    most_workers_.reset();
+  }
   if (since_ && outlook.goal == goal_) {
     return;
   }
   since_ = since_ && outlook.goal.deadline == goal_.deadline ? since_ : outlook.now;
   goal_ = outlook.goal;
   plan_.reset();
-  troubles_told_.clear();
+  gravest_told_.reset();
   most_workers_.reset();
   is_search_outdated_ = search_ != nullptr;
 }
@@ -175,8 +183,9 @@ void AutoPolicy::adopt(const Outlook& outlook, Proposal& proposal) {
   proposal.priorities = std::move(plan.priorities);
   std::erase_if(proposal.priorities,
                 [&](const Priorities& own) { return !outlook.job_room.contains(own.job); });
-  if (plan.trouble != Plan::Trouble::kNone && troubles_told_.insert(plan.trouble).second) {
-    proposal.warnings.push_back(plan.warning);
+  if (plan.trouble && plan.trouble->kind > gravest_told_) {
+    gravest_told_ = plan.trouble->kind;
+    proposal.warnings.push_back(plan.trouble->warning);
   }
   if (goal_.prefer == Prefer::kCost && goal_.deadline && plan.prospect && !most_workers_) {
     most_workers_ = std::max(plan.course.size, 1);

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "policy/look_ahead.hpp"
 #include "policy/pacing.hpp"
@@ -36,7 +35,9 @@ class AutoPolicy : public Policy {
   Goal goal_;
   /// When the deadline was set, or else the start.
   std::optional<Time> since_;
-  std::set<Plan::Trouble> troubles_told_;
+  std::optional<Trouble::Kind> gravest_told_;
+  /// By all pools together.
+  int workers_allowed_ = 0;
   /// Under `prefer: cost`: the size of the first plan that rested on no guess.
   std::optional<int> most_workers_;
 };

@@ -18,7 +18,7 @@ struct Course {
     std::vector<int> launches;
     /// By crew, for those that run nothing.
     std::vector<bool> keeps;
-    /// Seconds until there is news to ask for more workers on.
+    /// Seconds until a later look-ahead knows enough to ask for more workers.
     double news_in = 0;
 
     bool operator==(const Opening&) const = default;

@@ -45,11 +45,16 @@ bool can_launch_for(const Outlook& outlook, const Demand& demand) {
 }  // namespace
 
 Proposal FixedPolicy::propose(const Outlook& outlook) {
-  Proposal proposal;
+  Proposal proposal{.review_at = next_succession(outlook)};
   int lacking = workers_;
   for (const PoolView& pool : outlook.pools) {
     lacking -= pool.workers;
   }
+  // One that ends within a boot time is replaced now, so that its successor is there when it goes.
+  lacking += static_cast<int>(std::ranges::count_if(outlook.workers, [&](const WorkerView& worker) {
+    return worker.ends_at != kNever && worker.pool < outlook.pools.size() &&
+           worker.ends_at - outlook.pools[worker.pool].boot <= outlook.now;
+  }));
   const std::string why = "the policy is " + name();
 
   if (lacking > 0) {
@@ -76,7 +81,7 @@ Proposal FixedPolicy::propose(const Outlook& outlook) {
   for (const WorkerView& worker : outlook.workers) {
     if (surplus > 0 && worker.is_idle() && worker.may_release) {
       proposal.releases.push_back({.worker = worker.id,
-                                   .why = is_stuck ? "a step needs another kind of worker in its place" : why,
+                                   .why = is_stuck ? "a waiting task needs another worker in its place" : why,
                                    .is_swap = is_stuck});
       --surplus;
     }

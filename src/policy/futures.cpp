@@ -27,13 +27,19 @@ constexpr double kShortJob = 0.5;
 constexpr double kWeightOfWidth = 0.2;
 /// Unseen steps may always add this much to what the others need.
 constexpr double kBeyondKnown = 1.15;
+/// But the tasks of a step that is wider than all that have run are taken to be shorter, by this power of
+/// how much wider it is. Narrow steps are no measure for that.
+constexpr double kThinningByWidth = 0.5;
+constexpr double kNarrow = 32;
+/// How far from the steps that have been seen the deadline may put the others: a deviation of the logarithm.
+constexpr double kScaleDoubt = 2.5;
 /// The deadline says as much about an unseen step as this many steps that have been seen.
-constexpr double kDeadlineInSteps = 2;
+constexpr double kDeadlineInSteps = 3;
 /// The correlation of one step's error with that of the whole job.
 constexpr double kCommonDoubt = 0.5;
 constexpr double kDoubtful = 0.17;
 
-enum class Use : std::uint64_t { kStep, kTask, kJob, kAge, kShare, kBoot, kLoad };
+enum class Use : std::uint64_t { kStep, kTask, kJob, kAge, kShare, kBoot, kLoad, kScale };
 
 std::uint64_t scramble(std::uint64_t value) {
   value = (value ^ (value >> 31)) * 0x9e3779b97f4a7c15;
@@ -136,6 +142,14 @@ class Drawing {
     }
   }
 
+  double factor_of_width(const Work::Step& step) const {
+    const double width = std::max(1.0, static_cast<double>(step.size));
+    const double widest =
+        work_.widest_run > 0 ? std::max(static_cast<double>(work_.widest_run), kNarrow) : width;
+    return (work_.seen_levels.empty() ? std::pow(width, kWeightOfWidth) : 1) *
+           std::pow(std::max(1.0, width / widest), -kThinningByWidth);
+  }
+
   void draw_levels() {
     const double guess = guessed_level(work_, scene_.quickest_boot);
     // What slows one step, such as a busy file system, tends to slow the others.
@@ -151,8 +165,7 @@ class Drawing {
       } else {
         // A task that has run for a while is as likely as not to run that long again.
         const double again = step.oldest_age * std::exp(dice_.normal(Use::kAge, key_of(index)));
-        const double width = work_.seen_levels.empty() ? std::max(1.0, static_cast<double>(step.size)) : 1;
-        const double level = guess * std::exp(kUnseenDoubt * own) * std::pow(width, kWeightOfWidth);
+        const double level = guess * std::exp(kUnseenDoubt * own) * factor_of_width(step);
         levels_.push_back({step.oldest_age, again + level});
         has_unseen_ = true;
       }
@@ -271,8 +284,12 @@ class Drawing {
     const double by_deadline = kDeadlineInSteps / (kDeadlineInSteps + seen);
     if (share < by_deadline) {
       const double shift = kShortJob * boot;
-      return scale_for((floor + shift) * std::pow((ceiling + shift) / (floor + shift), share / by_deadline) -
-                       shift);
+      const double scale = scale_for(
+          (floor + shift) * std::pow((ceiling + shift) / (floor + shift), share / by_deadline) - shift);
+      const double deviations = seen > 0 ? std::log(std::max(scale, 1.0)) / kScaleDoubt : 0;
+      if (dice_.share(Use::kScale) < std::exp(-deviations * deviations / 2)) {
+        return scale;
+      }
     }
     return best_case(1).at(1) > ceiling ? scale_for(ceiling) : 1;
   }

@@ -13,7 +13,7 @@ double ImaginedFleet::paid_until(const Unit& unit, double when) const {
 }
 
 double ImaginedFleet::cost_seconds(const Unit& unit, double until) const {
-  return unit.workers * (unit.billed_at_once + paid_until(unit, until) - unit.paid_to);
+  return unit.workers * (unit.billed_at_once + unit.billed_between + paid_until(unit, until) - unit.paid_to);
 }
 
 /// The most that the bill and the leases of the workers then alive come to, at any release.

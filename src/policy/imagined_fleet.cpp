@@ -13,6 +13,9 @@ ImaginedFleet::ImaginedFleet(const Scene& scene, const Future& future, const Cou
       course_(course),
       in_pool_(scene.sources.size()),
       launched_(scene.sources.size()) {
+  for (const Scene::Source& source : scene.sources) {
+    vacancies_.push_back({{.places = source.max}});
+  }
   units_.reserve(2 * scene.crews.size() + Scene::kGrain);
   add_crews();
   add_opening();
@@ -42,7 +45,7 @@ void ImaginedFleet::add_crews() {
     } else if (!crew.is_busy && course_.is_eager) {
       unit.kept_to = kForever;
     } else if (!crew.is_busy && course_.opening && course_.opening->keeps[index]) {
-      unit.kept_to = unit.ready + kNextChance * source.boot;
+      unit.kept_to = unit.ready + kLeastStay * source.boot;
     } else if (!crew.is_busy && course_.opening && !crew.is_held) {
       unit.is_surplus = true;
       unit.ends_at = std::min(unit.ends_at, unit.paid_to);
@@ -58,6 +61,14 @@ void ImaginedFleet::enter(Unit unit) {
   unit.idle_since = unit.ready;
   unit.is_listed = true;
   in_pool_[kind.pool] += unit.workers;
+  std::deque<Vacancy>& vacancies = vacancies_[kind.pool];
+  for (int lacking = unit.workers; lacking > 0 && !vacancies.empty();) {
+    const int taken = std::min(lacking, vacancies.front().places);
+    lacking -= taken;
+    if ((vacancies.front().places -= taken) == 0) {
+      vacancies.pop_front();
+    }
+  }
   if (!unit.is_surplus) {
     in_tier_.at(place_of(kind.tier)) += unit.workers;
     cpus_ += unit.free.cpus * kind.speed;
@@ -73,6 +84,8 @@ void ImaginedFleet::dismiss(Unit& unit, double when) {
   unit.is_gone = true;
   unit.released = when;
   in_pool_[kind.pool] -= unit.workers;
+  std::deque<Vacancy>& vacancies = vacancies_[kind.pool];
+  vacancies.insert(std::ranges::upper_bound(vacancies, when, {}, &Vacancy::at), {when, unit.workers});
   workers_ -= unit.workers;
   if (!unit.is_surplus) {
     in_tier_.at(place_of(kind.tier)) -= unit.workers;
@@ -185,7 +198,8 @@ bool ImaginedFleet::dismiss_useless(const Wish& wish, double now) {
   const Scene::Shape& shape = scene_.shapes[wish.shape];
   for (const std::uint32_t index : listed_) {
     Unit& unit = units_[index];
-    if (!unit.is_gone && unit.tasks == 0 && unit.ready <= now && !shape.offers.empty() &&
+    const bool may_go = !unit.is_held || unit.ends_at < now + wish.length;
+    if (!unit.is_gone && may_go && unit.tasks == 0 && unit.ready <= now && !shape.offers.empty() &&
         scene_.sources[scene_.kinds[unit.kind].pool].max > 0) {
       dismiss(unit, std::min(leaves_at(unit), now));
       return true;

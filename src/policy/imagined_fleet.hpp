@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -26,6 +27,8 @@ class ImaginedFleet {
     double ends_at = kForever;
     /// It is paid for until then, used or not; kForever is until its first task.
     double kept_to = 0;
+    /// Billed for its successors, beyond the time that they run tasks.
+    double billed_between = 0;
     bool is_held = false;
     bool is_gone = false;
     bool is_listed = false;
@@ -53,6 +56,9 @@ class ImaginedFleet {
   Resources occupy(std::uint32_t unit, Resources needs, std::int64_t tasks);
   void note_start(std::uint32_t unit, std::uint32_t batch, double now);
   void vacate(std::uint32_t unit, Resources taken, std::int64_t tasks, double now);
+  /// Lets the unit stand for a line of successors too, each of which runs tasks for `used` seconds. Returns
+  /// how long that takes.
+  double renew(std::uint32_t unit, std::int64_t lives, double used);
   /// Lets the size grow to about that many cpus of speed 1.
   void widen(double cpus, double now);
   /// Of speed 1: those that it has, and those that it may come to.
@@ -66,14 +72,20 @@ class ImaginedFleet {
 
   /// Lengths that differ by less are the same.
   static constexpr double kInstant = 1e-6;
-  /// In boot times: how long it takes, after an opening, until a later look-ahead can do better.
-  static constexpr double kNextChance = 0.7;
+  /// In boot times: how long a worker that an opening launches or keeps is paid for, if it gets no task.
+  static constexpr double kLeastStay = 0.7;
 
   static std::size_t place_of(Tier tier) { return static_cast<std::size_t>(tier); }
 
   struct Widening {
     int size = 0;
     double at = 0;
+  };
+
+  /// Places in a pool that are free from then on.
+  struct Vacancy {
+    double at = 0;
+    int places = 0;
   };
 
   struct Filling {
@@ -109,6 +121,8 @@ class ImaginedFleet {
   std::vector<int> in_pool_;
   std::array<int, 3> in_tier_{};
   std::vector<int> launched_;
+  /// By pool, the earliest first.
+  std::vector<std::deque<Vacancy>> vacancies_;
   std::vector<Widening> widenings_;
   std::optional<Filling> filling_;
   double cpus_ = 0;

@@ -15,7 +15,7 @@ void ImaginedFleet::add_opening() {
     while (count > 0) {
       const int workers = std::clamp(workers_ / Scene::kGrain, 1, count);
       Unit& unit = units_[add(kind, workers, earliest_request(kind, {.foreseen_at = -kForever}))];
-      unit.kept_to = course_.is_eager ? kForever : unit.ready + kNextChance * future_.boots[pool];
+      unit.kept_to = course_.is_eager ? kForever : unit.ready + kLeastStay * future_.boots[pool];
       count -= workers;
     }
   };
@@ -68,8 +68,8 @@ double ImaginedFleet::earliest_request(std::uint32_t kind, const Wish& wish) con
   const Scene::Source& source = scene_.sources[pool];
   const int periods = source.launches > 0 ? launched_[pool] / source.launches : 0;
   const bool is_after_opening = course_.opening && wish.foreseen_at >= 0;
-  return std::max({periods * source.period, wish.foreseen_at,
-                   is_after_opening ? std::max(kNextChance * source.boot, course_.opening->news_in) : 0});
+  return std::max({periods * source.period, vacancies_[pool].empty() ? 0 : vacancies_[pool].front().at,
+                   wish.foreseen_at, is_after_opening ? course_.opening->news_in : 0});
 }
 
 std::array<double, 5> ImaginedFleet::rank(std::uint32_t index, const Wish& wish) const {
@@ -126,6 +126,21 @@ std::optional<std::uint32_t> ImaginedFleet::open(const Wish& wish, double now, d
   const std::uint32_t unit = add(*best, workers, std::max(0.0, now - future_.boots[kind.pool]));
   units_[unit].is_planned = is_planned;
   return unit;
+}
+
+double ImaginedFleet::renew(std::uint32_t index, std::int64_t lives, double used) {
+  Unit& unit = units_[index];
+  const PoolIndex pool = scene_.kinds[unit.kind].pool;
+  const Scene::Source& source = scene_.sources[pool];
+  const double boot = future_.boots[pool];
+  // In a full pool a successor can be asked for only when its place is free.
+  const double each = used + (in_pool_[pool] < source.max ? 0 : boot);
+  const double billed =
+      std::ceil((used + (source.bills_boot ? boot : 0)) / source.billing_unit) * source.billing_unit;
+  const auto count = static_cast<double>(lives);
+  unit.billed_between += count * (std::max(billed, source.least_billed) - each);
+  unit.ends_at += count * each;
+  return count * each;
 }
 
 void ImaginedFleet::widen(double cpus, double now) {

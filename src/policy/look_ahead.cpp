@@ -45,6 +45,24 @@ double next_request(const std::vector<Tenure>& tenures, int skipped) {
   return first;
 }
 
+/// Tasks that the budget stops are paid for and lost. So while nothing bounds their length, no more are begun
+/// than it would let run for long.
+int affordable_workers(const Scene& scene) {
+  constexpr double kLongTask = 7'200;
+  const bool is_blind = std::ranges::any_of(scene.work.batches, [&](const Work::Batch& batch) {
+    const Work::Step& step = scene.work.steps[batch.step];
+    return !step.belief && step.size != 1;
+  });
+  double price = kForever;
+  for (const Scene::Kind& kind : scene.kinds) {
+    price = kind.price > 0 ? std::min(price, kind.price) : price;
+  }
+  const double paid = scene.aim.budget && !scene.aim.deadline && is_blind
+                          ? (*scene.aim.budget - scene.aim.spent) / price / kLongTask
+                          : kForever;
+  return scene.most_free + static_cast<int>(std::min<double>(std::max(paid, 1.0), scene.most_paid));
+}
+
 }  // namespace
 
 void LookAhead::run() {
@@ -66,7 +84,7 @@ Time LookAhead::at(double seconds) const {
 
 Trial LookAhead::choose(Planner& planner) {
   constexpr double kSurprise = 0.03;
-  const int most = brief_.most_workers;
+  const int most = std::min(brief_.most_workers, affordable_workers(scene_));
   std::optional<Trial> followed =
       brief_.followed ? std::optional(planner.attempt(*brief_.followed)) : std::nullopt;
   if (followed && brief_.depth == Depth::kCheck && std::abs(followed->loss - brief_.loss) < kSurprise) {
@@ -157,27 +175,18 @@ void LookAhead::foresee(Planner& planner, const Trial& trial) {
   }
   const double cost = scene_.aim.spent + trial.quantile(&Forecast::money, 0.5);
   plan_.prospect = Prospect{at(time), money_of(cost)};
-  if (!scene_.aim.deadline || time <= *scene_.aim.deadline || plan_.depth == Depth::kCheck) {
-    return;
-  }
-  const Trial fastest = planner.fastest();
-  if (fastest.quantile(&Forecast::time, 0.5) > *scene_.aim.deadline) {
-    plan_.trouble = Plan::Trouble::kImpossible;
-    plan_.warning = warn_impossible(scene_, fastest);
-  } else if (scene_.aim.budget &&
-             scene_.aim.spent + fastest.quantile(&Forecast::budget_needed, 0.9) > *scene_.aim.budget) {
-    plan_.trouble = Plan::Trouble::kBudget;
-    plan_.warning = warn_of_budget(scene_, trial);
-  } else if (scene_.aim.prefer == Prefer::kCost) {
-    plan_.trouble = Plan::Trouble::kPreference;
-    plan_.warning = warn_of_preference(scene_, trial);
+  if (plan_.depth != Depth::kCheck) {
+    plan_.trouble = trouble_with(planner, trial);
   }
 }
 
 void LookAhead::schedule_review(const Trial& trial) {
   const double boot = scene_.quickest_boot;
   double pause = estimate::seconds(plan_.horizon) / 20;
-  if (scene_.aim.deadline.value_or(0) > 0) {
+  if (!trial.forecasts[0].is_complete) {
+    // What holds it up is a pool, and a change there is news.
+    pause = std::max(pause, scene_.aim.elapsed / 20);
+  } else if (scene_.aim.deadline.value_or(0) > 0) {
     pause = std::min(pause, scene_.aim.deadline.value_or(0) / 20);
   }
   // Each moment that a task goes on is news of its step.

@@ -6,6 +6,7 @@
 
 #include "policy/planner.hpp"
 #include "policy/policy.hpp"
+#include "policy/trouble.hpp"
 
 namespace limber::policy {
 
@@ -27,9 +28,6 @@ struct Plan {
     Duration grace{};
   };
 
-  /// Why the deadline will probably be missed.
-  enum class Trouble { kNone, kImpossible, kBudget, kPreference };
-
   Course course;
   std::vector<Order> orders;
   /// Workers that go as soon as they run nothing and their paid time is up.
@@ -42,8 +40,7 @@ struct Plan {
   /// Not while a step is unseen.
   std::optional<Prospect> prospect;
   std::vector<Priorities> priorities;
-  Trouble trouble = Trouble::kNone;
-  std::string warning;
+  std::optional<Trouble> trouble;
 
   /// As of the last time that other courses were tried.
   double loss = 0;

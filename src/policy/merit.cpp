@@ -13,11 +13,16 @@ constexpr double kMissOnFirstRun = 3;
 constexpr double kMissWhenInformed = 8;
 /// What a first run may risk, and what each risk beyond that counts for besides.
 constexpr double kPromisedRisk = 0.05;
-constexpr double kBrokenPromise = 4;
-constexpr double kOverBudget = 20;
+constexpr double kBrokenPromise = 3;
+constexpr double kOverBudget = 10;
+/// The share of the budget by which a forecast of the cost may be off.
+constexpr double kBudgetBlur = 0.01;
+/// Under `prefer: cost`, how late counts this much less.
+constexpr double kPatienceForCost = 0.05;
+constexpr double kUnfinished = 200;
 /// Of the time that is left: for what a rollout leaves out, and for futures worse than those drawn.
 constexpr double kMargin = 0.015;
-constexpr double kMarginInDoubt = 0.05;
+constexpr double kMarginInDoubt = 0.06;
 /// For messages, and for processes to start and end.
 constexpr double kMarginSeconds = 0.2;
 /// The weight of what the goal does not ask for, which settles ties.
@@ -63,7 +68,15 @@ double Merit::missed(double time) const {
 
 double Merit::lateness_loss(double time) const {
   const double how_late = std::log1p(std::max(0.0, time - aim_.deadline.value_or(0)) / aim_.allowed);
-  return miss_ * (missed(time) + how_late * (aim_.prefer == Prefer::kPerformance ? 1 : kSlight));
+  return miss_ * (missed(time) + how_late * (aim_.prefer == Prefer::kPerformance ? 1 : kPatienceForCost));
+}
+
+double Merit::overspending_loss(double money) const {
+  if (!aim_.budget) {
+    return 0;
+  }
+  const double excess = std::log((aim_.spent + money) / std::max(*aim_.budget, 1e-6));
+  return kOverBudget * (1 / (1 + std::exp(std::min(-excess / kBudgetBlur, 50.0))) + std::max(excess, 0.0));
 }
 
 double Merit::loss(const Forecast& forecast) const {
@@ -75,21 +88,24 @@ double Merit::loss(const Forecast& forecast) const {
   } else if (aim_.budget) {
     loss = time + kSlight * cost;
   }
-  if (aim_.budget && forecast.money > 0 && aim_.spent + forecast.budget_needed > *aim_.budget) {
-    loss +=
-        kOverBudget * (1 + std::log((aim_.spent + forecast.budget_needed) / std::max(*aim_.budget, 1e-6)));
-  }
-  return loss + (forecast.is_complete ? 0 : 10 * kOverBudget);
+  loss += forecast.money > 0 ? overspending_loss(forecast.money) : 0;
+  return loss + (forecast.is_complete ? 0 : kUnfinished);
 }
 
 double Merit::mean_loss(const std::vector<Forecast>& forecasts) const {
   const auto count = static_cast<double>(forecasts.size());
   double mean = 0;
   double risk = 0;
+  std::vector<double> needed;
   for (const Forecast& forecast : forecasts) {
     mean += loss(forecast) / count;
     risk += aim_.deadline ? missed(forecast.time) / count : 0;
+    needed.push_back(forecast.money > 0 ? forecast.budget_needed : 0);
   }
+  // Leases must fit only in the usual future: in a dearer one, they are freed by letting workers go early.
+  std::ranges::sort(needed);
+  const double usual = needed[needed.size() / 2];
+  mean += usual > 0 ? overspending_loss(usual) : 0;
   return mean + (is_first_run_ ? kBrokenPromise * std::max(0.0, risk - kPromisedRisk) : 0);
 }
 

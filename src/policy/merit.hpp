@@ -18,6 +18,7 @@ class Merit {
  private:
   double cost_of(const Forecast& forecast) const;
   double missed(double time) const;
+  double overspending_loss(double money) const;
   double lateness_loss(double time) const;
 
   Scene::Aim aim_;

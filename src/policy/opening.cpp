@@ -10,6 +10,10 @@ namespace {
 
 /// In boot times: a launch is made this much early, so that one look-ahead serves several.
 constexpr double kLead = 0.05;
+/// In boot times: how long it takes until a later look-ahead finds that there are too few workers, and until
+/// one that waits for news gets it.
+constexpr double kUsualDelay = 0.7;
+constexpr double kDelayForNews = 0.25;
 /// In boot times: how long the first tasks run before they say anything.
 constexpr double kFirstNews = 0.25;
 /// A task that runs says more once it is older by this share.
@@ -69,7 +73,8 @@ std::optional<double> seconds_to_news(const Scene& scene) {
 
 void try_waiting(Planner& planner, Course course, Trial& best) {
   Course::Opening& opening = course.opening.value();
-  opening.news_in = seconds_to_news(planner.scene()).value_or(0);
+  opening.news_in =
+      std::max(seconds_to_news(planner.scene()).value_or(0), kDelayForNews * planner.scene().quickest_boot);
   // Someone must bring the news.
   const int least = planner.scene().crews.empty() ? 1 : 0;
   double bar = best.loss - kLeastGainOfWaiting;
@@ -91,7 +96,7 @@ Trial with_best_opening(Planner& planner, const Trial& trial) {
   std::vector<std::pair<std::int64_t, Course::Opening>> openings;
   for (const Forecast& forecast : trial.forecasts) {
     Course::Opening opening = opening_in(scene, forecast, trial.course);
-    opening.news_in = blind_seconds(scene);
+    opening.news_in = std::max(blind_seconds(scene), kUsualDelay * scene.quickest_boot);
     openings.emplace_back(workers_in(scene, opening), std::move(opening));
   }
   std::ranges::stable_sort(openings, {}, [](const auto& opening) { return opening.first; });

@@ -8,16 +8,9 @@
 
 #include "estimate/log_normal.hpp"
 #include "model/quantities.hpp"
-#include "policy/urgency.hpp"
 
 namespace limber::policy {
 namespace {
-
-std::string seconds_text(double seconds) {
-  // Two digits are all that an estimate deserves.
-  const double unit = seconds > 600 ? 60 : seconds > 100 ? 10 : seconds > 10 ? 1 : seconds > 1 ? 0.1 : 0.001;
-  return duration_text(estimate::duration_of(std::max(unit, std::round(seconds / unit) * unit)));
-}
 
 double usual_time(const Trial& trial) {
   return trial.quantile(&Forecast::time, 0.5);
@@ -52,6 +45,9 @@ std::string work_text(const Scene& scene, const Work::Step& step) {
 /// What a number of workers is good for.
 std::string aim_text(const Scene& scene, const Trial& trial) {
   const Scene::Aim& aim = scene.aim;
+  if (aim.budget && aim.spent + trial.quantile(&Forecast::money, 0.5) > *aim.budget) {
+    return "as many as the budget allows";
+  }
   if (!aim.deadline) {
     return aim.budget ? "the fastest way within the budget" : "the best balance of time and cost";
   }
@@ -74,12 +70,18 @@ std::string workers_are(int count) {
   return count_text(count, "worker") + (count == 1 ? " is" : " are");
 }
 
+}  // namespace
+
+std::string seconds_text(double seconds) {
+  // Two digits are all that an estimate deserves.
+  const double unit = seconds > 600 ? 60 : seconds > 100 ? 10 : seconds > 10 ? 1 : seconds > 1 ? 0.1 : 0.001;
+  return duration_text(estimate::duration_of(std::max(unit, std::round(seconds / unit) * unit)));
+}
+
 std::string lateness_text(const Scene& scene, const Trial& trial) {
   return fmt::format("about {} after the deadline",
                      seconds_text(usual_time(trial) - scene.aim.deadline.value_or(0)));
 }
-
-}  // namespace
 
 const Work::Step& first_step_on(const Scene& scene, const Trial& trial, std::uint32_t kind) {
   std::vector<int> votes(scene.work.steps.size());
@@ -135,33 +137,6 @@ std::string why_released(const Scene& scene, const Trial& trial, const Scene::Cr
   return source.billing_unit > std::max(source.boot, 1.0)
              ? fmt::format("nothing to run before its next {} is billed", seconds_text(source.billing_unit))
              : "nothing to run within a boot time";
-}
-
-std::string warn_impossible(const Scene& scene, const Trial& fastest) {
-  constexpr std::size_t kMostLinks = 6;
-  const std::vector<Appraisal::Link> chain = longest_chain(scene.work, scene.most_cpus);
-  std::string steps;
-  for (std::size_t index = 0; index < std::min(chain.size(), kMostLinks); ++index) {
-    steps += fmt::format("{}{} ({})", index == 0 ? "" : ", then ", chain[index].step,
-                         seconds_text(estimate::seconds(chain[index].time)));
-  }
-  if (chain.size() > kMostLinks) {
-    steps += ", and " + count_text(std::ssize(chain) - static_cast<std::int64_t>(kMostLinks), "more step");
-  }
-  return fmt::format(
-      "the deadline cannot be met: with every worker that the site allows, the job ends in {}, {}; "
-      "that is set by {}",
-      seconds_text(usual_time(fastest)), lateness_text(scene, fastest), steps);
-}
-
-std::string warn_of_budget(const Scene& scene, const Trial& trial) {
-  return fmt::format("the budget is too small for the deadline: the fastest way within it ends {}",
-                     lateness_text(scene, trial));
-}
-
-std::string warn_of_preference(const Scene& scene, const Trial& trial) {
-  return fmt::format("the job will end {}; more workers could meet it, but the job says `prefer: cost`",
-                     lateness_text(scene, trial));
 }
 
 }  // namespace limber::policy

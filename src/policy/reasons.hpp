@@ -15,8 +15,9 @@ std::string why_launched(const Scene& scene, Planner& planner, const Trial& tria
                          const Work::Step& step);
 std::string why_released(const Scene& scene, const Trial& trial, const Scene::Crew& crew, bool is_surplus);
 
-std::string warn_impossible(const Scene& scene, const Trial& fastest);
-std::string warn_of_budget(const Scene& scene, const Trial& trial);
-std::string warn_of_preference(const Scene& scene, const Trial& trial);
+/// Rounded, as befits an estimate.
+std::string seconds_text(double seconds);
+/// `about 5m after the deadline`
+std::string lateness_text(const Scene& scene, const Trial& trial);
 
 }  // namespace limber::policy

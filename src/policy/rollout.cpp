@@ -12,7 +12,7 @@ namespace {
 
 /// A task's age gives its length away before it ends: after this share of it, and no sooner than this share
 /// of its age from now.
-constexpr double kTellingShare = 0.6;
+constexpr double kTellingShare = 0.45;
 constexpr double kTellingAge = 0.5;
 /// The share of the time left in which added workers are kept busy.
 constexpr double kUsableWindow = 0.75;
@@ -20,6 +20,7 @@ constexpr double kUsableWindow = 0.75;
 constexpr double kTightWindow = 0.9;
 /// A bundle is as long as all that is left of its batch over this.
 constexpr double kRounds = 3;
+constexpr double kManyLives = 2;
 
 }  // namespace
 
@@ -213,6 +214,7 @@ class Rollout::Play {
     const double luck =
         work_.batches[batch].position ? 1 : future_.chance(step, progress.waiting, std::max(turns, 1.0));
     event.at = now_ + each * luck * turns;
+    span_lives(event, each);
     const double last_start = std::max(now_, event.at - each * luck);
     event.taken = fleet_.occupy(*unit, shape.needs, event.lanes);
     fleet_.note_start(*unit, batch, last_start);
@@ -228,6 +230,31 @@ class Rollout::Play {
     return true;
   }
 
+  /// How many tasks in a row each of `room` lanes may take without taking more than its share.
+  double fair_turns(std::uint32_t batch, std::int64_t room) const {
+    const Scene::Shape& shape = scene_.shapes[shape_of(batch)];
+    const double lanes =
+        std::min(fleet_.most_cpus() / shape.needs.cpus, static_cast<double>(shape.max_parallel));
+    return static_cast<double>(progress_[batch].waiting) /
+           (kRounds * std::max(lanes, static_cast<double>(room)));
+  }
+
+  /// Where its share would outlast many walltimes, a bundle goes on through them.
+  void span_lives(Event& event, double each) {
+    const Scene::Kind& kind = scene_.kinds[fleet_.units()[event.unit].kind];
+    const double walltime = scene_.sources[kind.pool].walltime;
+    if (walltime == kForever || fleet_.units()[event.unit].tasks > 0) {
+      return;
+    }
+    const double in_life = std::max(1.0, std::floor(walltime / each - 0.5));
+    const std::int64_t spare = (progress_[event.batch].offered - event.tasks) / event.lanes;
+    const double lives = std::min(fair_turns(event.batch, event.lanes), static_cast<double>(spare)) / in_life;
+    if (lives >= kManyLives) {
+      event.at += fleet_.renew(event.unit, static_cast<std::int64_t>(lives), in_life * each);
+      event.tasks += event.lanes * static_cast<std::int64_t>(lives) * static_cast<std::int64_t>(in_life);
+    }
+  }
+
   /// Each lane takes a share of what is left at once, so that many tasks need few events.
   Event bundle_of(std::uint32_t batch, std::uint32_t unit, std::int64_t room, double each) const {
     const Progress& progress = progress_[batch];
@@ -235,13 +262,8 @@ class Rollout::Play {
     if (progress.waiting == 1) {
       return event;
     }
-    const Scene::Shape& shape = scene_.shapes[shape_of(batch)];
     const ImaginedFleet::Unit& own = fleet_.units()[unit];
-    const double all_lanes =
-        std::max(std::min(fleet_.most_cpus() / shape.needs.cpus, static_cast<double>(shape.max_parallel)),
-                 static_cast<double>(room));
-    const double turns =
-        std::min(static_cast<double>(progress.waiting) / (kRounds * all_lanes), (own.ends_at - now_) / each);
+    const double turns = std::min(fair_turns(batch, room), (own.ends_at - now_) / each);
     if (turns >= 1 && progress.waiting >= 2 * Scene::kGrain) {
       // Tasks that trickle in are spread over all the lanes, even if they are fewer, or else the lanes would
       // split for good.

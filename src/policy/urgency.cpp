@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "estimate/log_normal.hpp"
@@ -122,10 +123,13 @@ std::vector<Appraisal::Link> longest_chain(const Work& work, double cpus) {
     waiting_work[work.batches[index].step] +=
         lengths[index] * static_cast<double>(work.batches[index].waiting);
   }
+  std::map<std::uint32_t, double> youngest;
   for (const Work::Running& task : work.running) {
-    lengths[task.batch] -= work.batches[task.batch].waiting == 0 && work.batches[task.batch].position
-                               ? std::min(task.age, lengths[task.batch])
-                               : 0;
+    double& age = youngest.try_emplace(task.batch, task.age).first->second;
+    age = std::min(age, task.age);
+  }
+  for (const auto& [batch, age] : youngest) {
+    lengths[batch] -= work.batches[batch].waiting == 0 ? std::min(age, lengths[batch]) : 0;
   }
   std::vector<double> ends(lengths.size());
   std::vector<std::optional<std::uint32_t>> before(lengths.size());

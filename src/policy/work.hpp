@@ -66,6 +66,8 @@ struct Work {
   std::optional<std::int64_t> max_parallel;
   /// The logarithms of the usual lengths of the steps that have been seen, ended ones too.
   std::vector<double> seen_levels;
+  /// The size of the widest step of which a task has run.
+  std::size_t widest_run = 0;
   /// Tasks are still to arrive, of which nothing may be known.
   bool expects_more = false;
 

@@ -67,6 +67,9 @@ void read_steps(JobReading& reading) {
       reading.work.seen_levels.push_back(
           std::log(std::max(estimate::seconds(*typical), estimate::kShortestSeconds)));
     }
+    if (run.tasks && (run.times.tasks_done() > 0 || !reading.lanes[index].empty())) {
+      reading.work.widest_run = std::max(reading.work.widest_run, run.tasks->size());
+    }
     if (run.has_ended()) {
       continue;
     }

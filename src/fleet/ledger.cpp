@@ -1,6 +1,7 @@
 #include "fleet/ledger.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 
 #include "fleet/patience.hpp"
@@ -14,6 +15,11 @@ std::optional<Time> billed_from(const WorkerRecord& worker) {
 
 Money unproven_cost_of(const WorkerRecord& worker) {
   return billed_from(worker) || worker.refused ? Money{} : Ledger::most_cost(worker, worker.ended.value());
+}
+
+/// Without a budget, nothing keeps an absurd price from filling the number.
+void add_up_to_most(Money& sum, Money more) {
+  sum.millionths += std::min(more.millionths, std::numeric_limits<std::int64_t>::max() - sum.millionths);
 }
 
 }  // namespace
@@ -50,7 +56,7 @@ void Ledger::on_ended(const WorkerRecord& worker) {
   Account& account = accounts_[worker.job];
   --account.workers;
   charge(account.bill, worker, worker.ended.value());
-  account.unproven += unproven_cost_of(worker);
+  add_up_to_most(account.unproven, unproven_cost_of(worker));
 }
 
 void Ledger::on_reopened(const WorkerRecord& worker) {
@@ -80,7 +86,7 @@ void Ledger::charge(Bill& bill, const WorkerRecord& worker, Time until) {
   }
   const Duration held = std::max(until - *from, Duration{});
   bill.worker_time += held;
-  bill.cost += worker.billing.cost(worker.type.hourly_price, held);
+  add_up_to_most(bill.cost, worker.billing.cost(worker.type.hourly_price, held));
 }
 
 Money Ledger::most_cost(const WorkerRecord& worker, Time until) {

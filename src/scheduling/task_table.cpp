@@ -62,6 +62,7 @@ void TaskTable::set_state(Position position, TaskState state) {
   }
   if (is_settled(state)) {
     listing_.setbacks.erase(position);
+    cut_off_.erase(position);
     while (first_unsettled_ < size() && is_settled(states_[first_unsettled_])) {
       ++first_unsettled_;
     }
@@ -154,7 +155,8 @@ void TaskTable::set_setbacks(Position position, const Setbacks& setbacks) {
 Wants TaskTable::wants_of(Position position) const {
   const Setbacks past = setbacks(position);
   return {.is_suspect = past.workers_lost >= kLossesToSuspect,
-          .memory = std::max(usual_.memory, past.raised_memory)};
+          .memory = std::max(usual_.memory, past.raised_memory),
+          .was_cut_off = cut_off_.contains(position)};
 }
 
 }  // namespace limber::scheduling

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "model/priorities.hpp"
@@ -35,6 +36,8 @@ struct Wants {
   /// out.
   bool is_suspect = false;
   Bytes memory = 0;
+  /// It has run until its worker ended, so it may be too long for workers that the others would fit on.
+  bool was_cut_off = false;
 
   auto operator<=>(const Wants&) const = default;
 };
@@ -94,8 +97,9 @@ class TaskTable {
   void prioritise(const Priorities::OfStep& priorities);
 
   Setbacks setbacks(Position position) const;
-  /// Only for a task that is assigned.
+  // These two only for a task that is assigned.
   void set_setbacks(Position position, const Setbacks& setbacks);
+  void note_cut_off(Position position) { cut_off_.insert(position); }
 
  private:
   bool is_in_queue(Position position, Wants wants) const;
@@ -105,6 +109,7 @@ class TaskTable {
 
   Listing listing_;
   Wants usual_;
+  std::set<Position> cut_off_;
   std::vector<TaskState> states_;
   std::array<std::int64_t, 7> counts_{};
   std::map<Wants, Queue, std::greater<>> queues_;

@@ -145,6 +145,7 @@ void Workflow::finish(StepIndex index, Position position, bool ok, Duration leng
 
 void Workflow::note_cut_off(StepIndex index, Position position, Duration length) {
   steps_[index].times.on_cut_off(position, length);
+  steps_[index].tasks->note_cut_off(position);
 }
 
 int Workflow::note_outlasted_walltime(StepIndex index, Position position, std::vector<PoolIndex> pools_left) {

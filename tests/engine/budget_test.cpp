@@ -160,6 +160,12 @@ TEST(Budget, ThatStopsAJobWithAnUntimedStepPricesTheOthers) {
   EXPECT_THAT(world.warnings(), Contains(HasSubstr(R"(at least 40.00 more, besides step "merge")")));
 }
 
+TEST(Bill, OfAnAbsurdPriceStopsAtTheLargestSum) {
+  World world;
+  world.pool({.price = 1e12}).policy("queue").tasks(20, 1h).finish();
+  EXPECT_EQ(world.status().bill.cost.millionths, std::numeric_limits<std::int64_t>::max());
+}
+
 TEST(Budget, LetsIdleWorkersGoSoThatARunningTaskCanFinish) {
   World world;
   world.pool({.price = kMinutely, .min = 4, .lease = 1min}).policy("fixed:4");

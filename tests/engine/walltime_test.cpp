@@ -45,6 +45,33 @@ TEST(Walltime, NoWorkerMakesWayForASuccessorThatCouldNotRunTheTaskEither) {
   EXPECT_LE(world.launches(), 1 + 7) << "one of `long`, and one of `short` for each hour begun";
 }
 
+TEST(Walltime, ManyTasksThatWaitForALongerLivedWorkerDoNotHoldUpThoseBehindThem) {
+  std::vector<TaskSketch> tasks;
+  for (int index = 0; index < 45; ++index) {
+    const bool is_long = index <= 40;
+    tasks.push_back({.name = std::to_string(index),
+                     .length = is_long ? 180min : 1min,
+                     .arrival = is_long ? 0min : 65min});
+  }
+  World world;
+  world.pool({.name = "short", .cpus = 40, .min = 1, .max = 1, .walltime = 1h});
+  world.pool({.name = "long", .min = 1, .max = 1}).policy("fixed:2").graph(tasks).run_for(70min);
+  ASSERT_EQ(world.kills(), 40);
+  EXPECT_EQ(world.status().tasks().done, 4);
+}
+
+TEST(Walltime, AFixedPoolHasItsSuccessorsReadyWhenItsWorkersEnd) {
+  World world;
+  world.pool({.boot = 10min, .walltime = 1h}).policy("fixed:4").tasks(1000, 1min).run_for(11min);
+  for (int minute = 0; minute < 200; ++minute) {
+    world.run_for(1min);
+    const PoolStatus pool = world.status().pools.at(0);
+    ASSERT_GE(pool.ready, 4) << minute;
+    ASSERT_LE(pool.ready + pool.booting, 8) << minute;
+  }
+  EXPECT_EQ(world.launches(), 4 * 4);
+}
+
 TEST_P(ShortLived, Scenario23TwentyInARowLeaveThePoolHealthy) {
   World world;
   world.pool({.boot = 30s, .max = 1, .walltime = 5min}).policy(GetParam()).tasks(600, 10s).finish();

@@ -146,7 +146,10 @@ TEST_P(Budgeted, ThatIsTightDoesNotLaunchAndReleaseByTurns) {
           {.boot = 1min, .min = min, .types = {{.name = "t", .cpus = 4, .price = 0.24, .speed = speed}}});
       world.policy(GetParam()).budget(1.2 / speed);
       world.job("a: {each: {range: 1-200}, run: sleep 5m, estimate: 5m}").finish();
-      EXPECT_LE(world.launches(), 2 * world.status().bill.peak_workers) << speed << ", " << min;
+      const auto let_go_for_money =
+          std::ranges::count_if(world.notices<notice::WorkerEnded>(),
+                                [](const auto& ended) { return ended.why.starts_with("the budget of"); });
+      EXPECT_LE(let_go_for_money, world.status().bill.peak_workers) << speed << ", " << min;
     }
   }
 }

@@ -69,6 +69,7 @@ std::vector<policy::Demand> outlasting_demands(const Workflow& workflow, StepInd
     policy::Demand own = demand_of(workflow, index);
     own.needs.memory = tasks.wants_of(position).memory;
     own.pools = outlasting.pools_left;
+    own.has_outlasted = true;
     own.duration = workflow.step(index).times.expected(position);
     const auto same = std::ranges::find_if(demands, [&own](const policy::Demand& other) {
       return other.needs == own.needs && std::ranges::equal(other.pools, own.pools);

@@ -55,7 +55,7 @@ void use_workers_at_hand(const Outlook& outlook, Proposal& proposal) {
 }
 
 /// A plan sees steps, not the odd task that needs more, so these are spared whatever it says: for each demand
-/// that would be left with no worker, one.
+/// that would be left with no worker, one; and all that can run a task which outlasted a walltime.
 std::set<WorkerId> last_resorts(const Outlook& outlook, const Plan& plan) {
   std::set<WorkerId> spared;
   for (const Demand& demand : outlook.runnable) {
@@ -63,7 +63,13 @@ std::set<WorkerId> last_resorts(const Outlook& outlook, const Plan& plan) {
     const auto stays = [&](const WorkerView& worker) {
       return can_run(worker) && (!plan.partings.contains(worker.id) || spared.contains(worker.id));
     };
-    if (demand.room > 0 && std::ranges::none_of(outlook.workers, stays)) {
+    if (demand.has_outlasted) {
+      for (const WorkerView& worker : outlook.workers) {
+        if (can_run(worker)) {
+          spared.insert(worker.id);
+        }
+      }
+    } else if (demand.room > 0 && std::ranges::none_of(outlook.workers, stays)) {
       if (const auto found = std::ranges::find_if(outlook.workers, can_run); found != outlook.workers.end()) {
         spared.insert(found->id);
       }
@@ -115,6 +121,22 @@ void serve_the_unserved(const Outlook& outlook, Proposal& proposal) {
   }
 }
 
+/// They are known to be long, so each is worth a slot.
+void serve_the_outlasting(const Outlook& outlook, Proposal& proposal) {
+  if (!proposal.launches.empty() || std::ranges::none_of(outlook.runnable, &Demand::has_outlasted)) {
+    return;
+  }
+  Supply supply(outlook, proposal);
+  for (const Demand& demand : outlook.runnable) {
+    std::int64_t lacking = demand.has_outlasted ? supply.pack(demand) : 0;
+    for (const PoolIndex pool : demand.pools) {
+      lacking -= supply.launch(demand, pool, lacking,
+                               fmt::format("{} of {} outlasted the walltime of another pool",
+                                           count_text(lacking, "task"), demand.step));
+    }
+  }
+}
+
 bool has_tasks_to_start(const Outlook& outlook) {
   return !outlook.runnable.empty() || !outlook.upcoming.empty() || outlook.expects_more;
 }
@@ -137,6 +159,7 @@ Proposal AutoPolicy::propose(const Outlook& outlook) {
     if (is_fresh && plan_) {
       serve_the_unserved(outlook, proposal);
     }
+    serve_the_outlasting(outlook, proposal);
     const Time due = plan_ ? pacing_.due(outlook, *plan_) : outlook.now;
     if (!search_ && due <= outlook.now && !(is_fresh && !proposal.launches.empty())) {
       proposal.search = search_ = look_ahead(outlook);

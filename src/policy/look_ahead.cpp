@@ -96,6 +96,7 @@ Trial LookAhead::choose(Planner& planner) {
   if (followed && plan_.depth == Depth::kAll) {
     best = planner.better_of(std::move(best), std::move(*followed), most);
   }
+  best = planner.or_widest(std::move(best), most);
   plan_.loss = best.loss;
   return best;
 }

@@ -50,8 +50,8 @@ Merit::Merit(const Scene& scene, double work_seconds)
     free_worth_ = cheapest * scene.cpus_of_worker / 50;
     base_cost_ = aim_.spent + cheapest * (kLeastSeconds + (has_free ? work_seconds / 10 : 0));
   }
-  margin_ = std::ranges::any_of(scene.work.steps, is_doubtful) ? kMarginInDoubt : kMargin;
-  is_first_run_ = scene.work.has_unseen_step();
+  is_first_run_ = std::ranges::any_of(scene.work.steps, is_doubtful);
+  margin_ = is_first_run_ ? kMarginInDoubt : kMargin;
   miss_ = is_first_run_ ? kMissOnFirstRun : kMissWhenInformed;
 }
 

@@ -29,6 +29,8 @@ struct Demand {
   /// How many more of them the step's `max_parallel` lets run at once.
   std::int64_t room = 0;
   std::optional<Duration> duration;
+  /// They have outlasted a walltime, so `pools` are fewer than their step's.
+  bool has_outlasted = false;
 
   bool allows(PoolIndex pool) const;
 };

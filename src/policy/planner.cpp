@@ -146,6 +146,17 @@ Trial Planner::better_of(Trial found, Trial followed, int most) const {
   return found;
 }
 
+Trial Planner::or_widest(Trial trial, int most) {
+  if (!scene_.aim.deadline && !scene_.aim.budget) {
+    Course widest = trial.course;
+    widest.size = std::min({most, scene_.most_free + scene_.most_paid, trial.course.size * 3 / 2 + 1});
+    if (Trial wide = attempt(widest); wide.peak() < widest.size && wide.peak() > trial.peak()) {
+      keep_better(trial, std::move(wide), -2 * kLeastGainInTime);
+    }
+  }
+  return trial;
+}
+
 void Planner::try_eagerness(Trial& best, int most) {
   if (scene_.work.has_unseen_step() && scene_.aim.deadline && best.share_within(*scene_.aim.deadline) < 1 &&
       scene_.quickest_boot > 0) {

@@ -33,6 +33,9 @@ class Planner {
   Trial adjust(Trial followed, int most);
   /// The course that is being followed gives way only to one clearly better.
   Trial better_of(Trial found, Trial followed, int most) const;
+  /// With no goal, a few more workers that leave no task waiting are taken if they do about as well: tasks
+  /// may be more alike than the futures have them, and a few left over would then take a whole round.
+  Trial or_widest(Trial trial, int most);
   /// With all the workers that are of use, whatever they cost.
   Trial fastest();
 

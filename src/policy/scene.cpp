@@ -50,13 +50,14 @@ Scene::Scene(const Outlook& outlook, Work read, Time since)
   add_crews(outlook);
   mark_outgoing();
   add_loads();
-  std::map<std::pair<Resources, std::vector<PoolIndex>>, std::uint32_t> shared;
+  std::map<std::pair<Resources, std::vector<bool>>, std::uint32_t> shared;
   for (const Work::Step& step : work.steps) {
     const auto next = static_cast<std::uint32_t>(shapes.size());
+    Shape shape = shape_for(step);
     shape_of.push_back(step.max_parallel ? next
-                                         : shared.try_emplace({step.needs, step.pools}, next).first->second);
+                                         : shared.try_emplace({step.needs, shape.fits}, next).first->second);
     if (shape_of.back() == next) {
-      shapes.push_back(shape_for(step));
+      shapes.push_back(std::move(shape));
     }
   }
   sum_up();
@@ -127,7 +128,8 @@ void Scene::add_sources(const Outlook& outlook) {
                        .period = seconds(rate.per),
                        .lease = seconds(view.lease_reserve),
                        .boot_reserve = seconds(view.boot_reserve),
-                       .is_failing = view.is_failing});
+                       .is_failing = view.is_failing,
+                       .is_short = view.workers + view.room < pool.max});
     for (std::size_t place = 0; place < pool.types.size(); ++place) {
       const MachineType& type = pool.types[place];
       const Tier unpaid = is_at_hand(view) ? Tier::kAtHand : Tier::kFree;
@@ -246,8 +248,16 @@ void Scene::add_loads() {
 Scene::Shape Scene::shape_for(const Work::Step& step) const {
   Shape shape{.needs = step.needs,
               .max_parallel = step.max_parallel.value_or(std::numeric_limits<std::int64_t>::max())};
+  const auto takes = [&](const Kind& kind) {
+    return kind.size.holds(step.needs) && std::ranges::count(step.pools, kind.pool) > 0;
+  };
+  const auto lasts = [&](const Kind& kind) {
+    return !step.belief || step.belief->level / kind.speed < sources[kind.pool].walltime;
+  };
+  const bool can_choose = std::ranges::any_of(
+      kinds, [&](const Kind& kind) { return kind.is_offered && takes(kind) && lasts(kind); });
   for (const Kind& kind : kinds) {
-    shape.fits.push_back(kind.size.holds(step.needs) && std::ranges::count(step.pools, kind.pool) > 0);
+    shape.fits.push_back(takes(kind) && (lasts(kind) || !can_choose));
     shape.has_free_pool = shape.has_free_pool || (shape.fits.back() && kind.is_offered &&
                                                   kind.tier != Tier::kPaid && !sources[kind.pool].is_failing);
   }

@@ -42,6 +42,8 @@ struct Scene {
     double lease = 0;
     double boot_reserve = 0;
     bool is_failing = false;
+    /// For now it gives fewer workers than its `max`.
+    bool is_short = false;
   };
 
   enum class Tier { kAtHand, kFree, kPaid };

@@ -12,6 +12,10 @@
 namespace limber::policy {
 namespace {
 
+constexpr double kFaintChance = 0.1;
+/// In seconds.
+constexpr double kCloseCall = 0.5;
+
 std::string chain_text(const Scene& scene) {
   constexpr std::size_t kMostLinks = 6;
   const std::vector<Appraisal::Link> chain = longest_chain(scene.work, scene.most_cpus);
@@ -29,7 +33,10 @@ std::string chain_text(const Scene& scene) {
 std::optional<Trouble> trouble_with_deadline(Planner& planner, const Trial& chosen, double deadline) {
   const Scene& scene = planner.scene();
   const Trial fastest = planner.fastest();
-  if (const double earliest = earliest_end(scene, fastest); earliest > deadline) {
+  const bool may_improve = std::ranges::any_of(
+      scene.sources, [](const Scene::Source& source) { return source.is_short || source.is_failing; });
+  if (const double earliest = earliest_end(scene, fastest);
+      !may_improve && earliest > deadline && fastest.share_within(deadline + kCloseCall) < kFaintChance) {
     return Trouble{Trouble::Kind::kImpossible,
                    fmt::format("the deadline cannot be met: with every worker that the site allows, the job "
                                "ends in {}, {} too late; that is set by {}",
@@ -38,8 +45,9 @@ std::optional<Trouble> trouble_with_deadline(Planner& planner, const Trial& chos
   }
   if (fastest.share_within(deadline) < 0.5) {
     return Trouble{Trouble::Kind::kRisk,
-                   fmt::format("the deadline is at risk: even with every worker that the site allows, the "
-                               "chance of meeting it is about {:.0f}%; that is set by {}",
+                   fmt::format("the deadline is at risk: even with every worker that {}, the chance of "
+                               "meeting it is about {:.0f}%; that is set by {}",
+                               may_improve ? "the pools now give" : "the site allows",
                                100 * fastest.share_within(deadline), chain_text(scene))};
   }
   if (scene.aim.budget &&

@@ -126,10 +126,13 @@ bool Treasurer::Purse::take(PoolIndex pool, const MachineType& type) {
   const int cpus_each = static_cast<int>((cpus_ + type.size.cpus) / (workers_ + 1));
   const Duration usual = look_ahead(backlog_, rounded_down(workers_ + 1), cpus_each);
   // It would be let go as soon as it was ready, unless the others can be kept until then as well.
-  const Duration ahead = treasurer_.fleet_.pool(pool).boots.mean() + usual;
-  const auto [others, is_new] = planned_.try_emplace(ahead);
+  const Duration boot = treasurer_.fleet_.pool(pool).boots.mean();
+  const auto [others, is_new] = planned_.try_emplace({boot, usual});
   if (is_new) {
-    others->second = std::max(accounts_.planned(ahead), accounts_.reserved({}));
+    const Money planned = accounts_.sum([&](const Stake& stake) {
+      return accounts_.planned(stake, boot + stake.worker->record.type.time_for(usual));
+    });
+    others->second = std::max(planned, accounts_.reserved({}));
   }
   const Money taken = cost_of_granted(usual);
   const Money cost = treasurer_.cost_of_new(pool, type, usual);

@@ -50,8 +50,8 @@ class Treasurer {
     std::int64_t cpus_;
     std::vector<Grant> granted_;
     Money taken_;
-    /// Accounts::planned, by how far ahead.
-    std::map<Duration, Money> planned_;
+    /// Accounts::planned, by the boot and the work that lie ahead.
+    std::map<std::pair<Duration, Duration>, Money> planned_;
   };
 
   Treasurer(const Site& site, const fleet::Fleet& fleet, const scheduling::Scheduler& scheduler)

@@ -139,7 +139,7 @@ TEST_P(Budgeted, HoldsWhileTerminationsAreRefused) {
 }
 
 TEST_P(Budgeted, ThatIsTightDoesNotLaunchAndReleaseByTurns) {
-  for (const double speed : {0.5, 1.0, 2.0}) {
+  for (const double speed : {0.3, 1.0, 2.0}) {
     for (const int min : {0, 10}) {
       World world;
       world.pool(

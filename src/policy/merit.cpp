@@ -32,7 +32,9 @@ constexpr double kLeastSeconds = 0.1;
 }  // namespace
 
 Merit::Merit(const Scene& scene, double work_seconds)
-    : aim_(scene.aim), first_boot_(scene.loads.empty() ? scene.quickest_boot : 0) {
+    : aim_(scene.aim),
+      held_workers_(scene.held_workers()),
+      first_boot_(scene.loads.empty() ? scene.quickest_boot : 0) {
   double cheapest = kForever;
   for (const Scene::Kind& kind : scene.kinds) {
     cheapest = kind.tier == Scene::Tier::kPaid ? std::min(cheapest, kind.price / kind.size.cpus / kind.speed)
@@ -100,9 +102,10 @@ double Merit::mean_loss(const std::vector<Forecast>& forecasts) const {
   for (const Forecast& forecast : forecasts) {
     mean += loss(forecast) / count;
     risk += aim_.deadline ? missed(forecast.time) / count : 0;
-    needed.push_back(forecast.money > 0 ? forecast.budget_needed : 0);
+    needed.push_back(forecast.money > 0 && forecast.peak > held_workers_ ? forecast.budget_needed : 0);
   }
-  // Leases must fit only in the usual future: in a dearer one, they are freed by letting workers go early.
+  // Leases must fit only to grow, and only in the usual future. Otherwise the arbiter frees them in time, by
+  // letting workers go early.
   std::ranges::sort(needed);
   const double usual = needed[needed.size() / 2];
   mean += usual > 0 ? overspending_loss(usual) : 0;

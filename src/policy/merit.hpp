@@ -22,6 +22,7 @@ class Merit {
   double lateness_loss(double time) const;
 
   Scene::Aim aim_;
+  int held_workers_ = 0;
   /// Time in which no task runs needs no margin for its tasks.
   double first_boot_ = 0;
   /// What a second of a free worker counts for, and what is added to every cost.

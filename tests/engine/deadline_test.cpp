@@ -38,11 +38,16 @@ void expect_met(World& world) {
 
 TEST(Deadline, IsMetWithFewMoreWorkersThanItTakes) {
   // 600 minutes of work in 59.
-  World world;
-  expect_met(world.pool(kCloud).deadline(1h).job(sweep(600, "1m", "1m")));
-  EXPECT_LE(world.launches(), 16);
-  EXPECT_LT(cost_of(world), 1.04 * 600 * 60);
-  EXPECT_THAT(world.warnings(), IsEmpty());
+  World first;
+  expect_met(first.pool(kCloud).deadline(1h).job(sweep(600, "1m", "1m")));
+  EXPECT_LT(cost_of(first), 1.04 * 600 * 60);
+  EXPECT_THAT(first.warnings(), IsEmpty());
+
+  World second;
+  second.pool(kCloud).experience(first.engine().experience(JobId{1}));
+  expect_met(second.deadline(1h).job(sweep(600, "1m", "1m")));
+  EXPECT_LE(second.launches(), 13);
+  EXPECT_LT(second.launches(), first.launches());
 }
 
 TEST(Deadline, ThatIsFarOffTakesOneWorker) {
@@ -212,6 +217,26 @@ TEST(OnlyABudget, BuysAsMuchSpeedAsItCan) {
   EXPECT_LT(time_within(200'000), 7min + 10s);
   EXPECT_LT(time_within(20'000), 25min);
   EXPECT_GT(time_within(15'000), 25min);
+}
+
+TEST(OnlyABudget, ThatCannotFinishTheJobIsSaidAtOnce) {
+  World world;
+  world.pool(kCloud).budget(6'000).job(sweep(200, "1m", "1m")).run_for(1s);
+  EXPECT_THAT(world.warnings(), Contains(HasSubstr("too small to finish")));
+}
+
+TEST(OnlyABudget, IsNotSpentOnManyTasksOfUnknownLengthAtOnce) {
+  World world;
+  world.pool(kCloud).budget(20'000).job(sweep(100, "30m")).finish();
+  EXPECT_EQ(world.status().state, JobState::kOverBudget);
+  // It could buy eleven.
+  EXPECT_GE(world.status().tasks().done, 8);
+}
+
+TEST(Deadline, ThatOnlyLuckCanMeetIsCalledARisk) {
+  World world;
+  world.pool(kCloud).deadline(13min).job(sweep(20, "10m", "10m")).run_for(1s);
+  EXPECT_THAT(world.warnings(), ::testing::ElementsAre(HasSubstr("at risk")));
 }
 
 TEST(Deadline, GivesWayToABudgetThatIsTooSmallAndSaysSo) {

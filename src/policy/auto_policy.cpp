@@ -223,7 +223,12 @@ void AutoPolicy::order(const Outlook& outlook, Plan& plan, Proposal& proposal) c
     });
     order.count = std::min(order.count, order.target - static_cast<int>(held));
     const PoolView& pool = outlook.pools[order.launch.pool];
-    if (order.count > 0 && pool.offers[order.launch.type] && outlook.job_room.contains(order.launch.job)) {
+    // A plan does not know which tasks have outlasted a pool's walltime.
+    const auto allows = [&](const Demand& demand) { return demand.allows(order.launch.pool); };
+    const bool is_of_use =
+        std::ranges::any_of(outlook.runnable, allows) || std::ranges::any_of(outlook.upcoming, allows);
+    if (order.count > 0 && is_of_use && pool.offers[order.launch.type] &&
+        outlook.job_room.contains(order.launch.job)) {
       proposal.launches.insert(proposal.launches.end(), std::min(order.count, pool.room), order.launch);
     }
     return order.count <= 0;

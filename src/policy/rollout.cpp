@@ -6,18 +6,11 @@
 #include <queue>
 
 #include "policy/imagined_fleet.hpp"
+#include "policy/recourse.hpp"
 
 namespace limber::policy {
 namespace {
 
-/// A task's age gives its length away before it ends: after this share of it, and no sooner than this share
-/// of its age from now.
-constexpr double kTellingShare = 0.45;
-constexpr double kTellingAge = 0.5;
-/// The share of the time left in which added workers are kept busy.
-constexpr double kUsableWindow = 0.75;
-/// Workers are added only if those there are would need more than this share.
-constexpr double kTightWindow = 0.9;
 /// A bundle is as long as all that is left of its batch over this.
 constexpr double kRounds = 3;
 constexpr double kManyLives = 2;
@@ -31,15 +24,10 @@ class Rollout::Play {
         scene_(rollout.scene_),
         work_(scene_.work),
         future_(future),
-        adapts_(course.adapts && scene_.aim.deadline && scene_.aim.prefer == Prefer::kPerformance),
         fleet_(scene_, future, course),
+        recourse_(scene_, future, course),
         progress_(rollout.at_first_),
-        queues_(scene_.shapes.size()) {
-    for (std::uint32_t step = 0; step < work_.steps.size(); ++step) {
-      const bool is_known = !is_doubtful(work_.steps[step]);
-      steps_.push_back({.work = future.steps[step].work, .is_known = is_known, .is_watched = is_known});
-    }
-  }
+        queues_(scene_.shapes.size()) {}
 
   Forecast run() && {
     resume_loads();
@@ -85,12 +73,6 @@ class Rollout::Play {
     bool is_blocked = false;
   };
 
-  struct StepState {
-    double work = 0;
-    bool is_known = false;
-    bool is_watched = false;
-  };
-
   static constexpr std::uint32_t kNoUnit = std::numeric_limits<std::uint32_t>::max();
 
   std::uint32_t shape_of(std::uint32_t batch) const { return scene_.shape_of[work_.batches[batch].step]; }
@@ -113,17 +95,13 @@ class Rollout::Play {
 
   void begin(const Event& event, double age) {
     lanes_ += event.lanes;
-    busy_cpus_ += event.taken.cpus;
-    busy_until_ += event.taken.cpus * event.at;
+    recourse_.on_busy(event.taken.cpus, event.at);
     queues_[shape_of(event.batch)].lanes += event.lanes;
     events_.push(event);
-    if (const std::uint32_t step = work_.batches[event.batch].step;
-        adapts_ && !std::exchange(steps_[step].is_watched, true)) {
-      const double length =
-          (event.at - now_) * static_cast<double>(event.lanes) / static_cast<double>(event.tasks) + age;
-      const double shows_at =
-          std::max(now_ - age + length * kTellingShare, std::min(event.at, age * kTellingAge));
-      events_.push({.at = shows_at, .batch = event.batch});
+    const double length =
+        (event.at - now_) * static_cast<double>(event.lanes) / static_cast<double>(event.tasks) + age;
+    if (const auto shows_at = recourse_.watch(work_.batches[event.batch].step, now_, age, length)) {
+      events_.push({.at = *shows_at, .batch = event.batch});
     }
   }
 
@@ -157,8 +135,7 @@ class Rollout::Play {
     }
     end_ = now_;
     lanes_ -= event.lanes;
-    busy_cpus_ -= event.taken.cpus;
-    busy_until_ -= event.taken.cpus * event.at;
+    recourse_.on_busy(-event.taken.cpus, event.at);
     queues_[shape_of(event.batch)].lanes -= event.lanes;
     unfinished_ -= event.tasks;
     for (const Child& child : rollout_.children_[event.batch]) {
@@ -203,7 +180,7 @@ class Rollout::Play {
     const std::int64_t room = std::min(job_room, shape.max_parallel - queue.lanes);
     const std::uint32_t step = work_.batches[batch].step;
     const ImaginedFleet::Wish wish{shape_of(batch), future_.lengths[batch], std::min(queue.tasks, room),
-                                   steps_[step].is_known ? queue.backlog : kForever, progress.foreseen_at};
+                                   recourse_.knows(step) ? queue.backlog : kForever, progress.foreseen_at};
     const auto unit = room > 0 ? fleet_.provide(wish, now_, retry_at) : std::nullopt;
     if (!unit) {
       return false;
@@ -219,7 +196,7 @@ class Rollout::Play {
     event.taken = fleet_.occupy(*unit, shape.needs, event.lanes);
     fleet_.note_start(*unit, batch, last_start);
     last_start_ = std::max(last_start_, last_start);
-    steps_[step].work -= static_cast<double>(event.tasks) * future_.lengths[batch] * shape.needs.cpus;
+    recourse_.on_taken(step, static_cast<double>(event.tasks) * future_.lengths[batch] * shape.needs.cpus);
     progress.waiting -= event.tasks;
     offer(batch);
     if (progress.offered == 0) {
@@ -277,46 +254,23 @@ class Rollout::Play {
     return event;
   }
 
-  /// Asks for the cpus that start all known work early enough for the chains behind it.
   void reconsider(std::uint32_t batch) {
-    steps_[work_.batches[batch].step].is_known = true;
-    const double boot = scene_.quickest_boot;
-    double work = -fleet_.cpus() * boot;
-    double cpus = 0;
-    double least = 0;
-    for (const std::uint32_t step : future_.by_chain) {
-      if (steps_[step].is_known && steps_[step].work > 0) {
-        work += steps_[step].work;
-        const double window =
-            std::max(0.0, scene_.aim.deadline.value_or(0) - future_.steps[step].chain - now_ - boot);
-        const double begun = std::min(busy_until_ - now_ * busy_cpus_, busy_cpus_ * (window + boot));
-        const double last_task = future_.steps[step].length / 2;
-        cpus = std::max(cpus, (work + begun) / (window * kUsableWindow + last_task));
-        least = std::max(least, (work + begun) / (window * kTightWindow + last_task));
-      }
-    }
-    rollout_.effort_ += std::ssize(steps_) / 16;
-    if (least > fleet_.most_cpus()) {
-      fleet_.widen(cpus, now_);
-    }
+    recourse_.on_shown(work_.batches[batch].step, now_, fleet_);
+    rollout_.effort_ += std::ssize(work_.steps) / 16;
   }
 
   Rollout& rollout_;
   const Scene& scene_;
   const Work& work_;
   const Future& future_;
-  bool adapts_;
   ImaginedFleet fleet_;
+  Recourse recourse_;
   std::vector<Progress> progress_;
   std::vector<Queue> queues_;
-  std::vector<StepState> steps_;
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
   double now_ = 0;
   double last_start_ = 0;
   double end_ = 0;
-  /// Of running tasks: their cpus, and the sum over those of when each is free.
-  double busy_cpus_ = 0;
-  double busy_until_ = 0;
   std::int64_t lanes_ = 0;
   std::int64_t unfinished_ = 0;
 };

@@ -41,7 +41,8 @@ void Fleet::on_launched(const event::Launched& launched, Time now, Effects& effe
   }
   Worker& worker = *found->second;
   const PoolIndex pool = worker.pool;
-  worker.listable_from = now + site_.pools[pool].traits.listing_lag;
+  // A listing that was asked for in this same instant may have come first.
+  worker.listable_from = now + site_.pools[pool].traits.listing_lag + Duration{1};
 
   const auto accepted = [&](const launch::Accepted& answer) {
     pools_[pool].gate.on_accepted(worker.type);

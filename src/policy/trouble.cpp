@@ -44,11 +44,14 @@ std::optional<Trouble> trouble_with_deadline(Planner& planner, const Trial& chos
                                seconds_text(earliest - deadline), chain_text(scene))};
   }
   if (fastest.share_within(deadline) < 0.5) {
-    return Trouble{Trouble::Kind::kRisk,
-                   fmt::format("the deadline is at risk: even with every worker that {}, the chance of "
-                               "meeting it is about {:.0f}%; that is set by {}",
-                               may_improve ? "the pools now give" : "the site allows",
-                               100 * fastest.share_within(deadline), chain_text(scene))};
+    return Trouble{
+        Trouble::Kind::kRisk,
+        may_improve
+            ? "the deadline is at risk while a pool gives fewer workers than its max"
+            : fmt::format(
+                  "the deadline is at risk: even with every worker that the site allows, the chance of "
+                  "meeting it is about {:.0f}%; that is set by {}",
+                  100 * fastest.share_within(deadline), chain_text(scene))};
   }
   if (scene.aim.budget &&
       scene.aim.spent + fastest.quantile(&Forecast::budget_needed, 0.9) > *scene.aim.budget) {

@@ -59,6 +59,16 @@ TEST(Listings, Scenario5ThatShowNothingWhileAWorkerIsHeardReplaceNoBootingOneEit
   EXPECT_EQ(world.status().tasks().running, 2);
 }
 
+TEST(Listings, AskedForInTheInstantOfALaunchDoNotSpeakOfIt) {
+  // Each launch is made by a timer, and some of those fall together with that of a listing.
+  World world;
+  world.delays() = {.message = 0s, .commit = 0s, .provider = 0s, .listed_machine = 1ms};
+  world.pool({.boot = 10min, .launch_rate = LaunchRate{1, 1s}, .traits = {.list_every = 1s, .list_gap = 1s}});
+  world.policy("queue").tasks(20, 1min).finish();
+  EXPECT_THAT(world.warnings(), ::testing::IsEmpty());
+  EXPECT_EQ(world.launches(), 20);
+}
+
 TEST(LaunchRate, Scenario5HoldsUnderEveryPolicy) {
   for (const char* policy : {"auto", "queue", "fixed:40"}) {
     World world;

@@ -125,6 +125,7 @@ class World : private sim::Witness {
   /// Listings show the machines of this long ago.
   void set_listing_age(Duration age) { faults().listing_age = age; }
   void set_latency(Duration latency) { simulation_.delays().message = latency; }
+  sim::Delays& delays() { return simulation_.delays(); }
   /// The rest: a ceiling on queued machines, refused terminations, and faults by chance.
   sim::Faults& faults() { return simulation_.faults(); }
 

@@ -51,7 +51,7 @@ int affordable_workers(const Scene& scene) {
   constexpr double kLongTask = 7'200;
   const bool is_blind = std::ranges::any_of(scene.work.batches, [&](const Work::Batch& batch) {
     const Work::Step& step = scene.work.steps[batch.step];
-    return !step.belief && step.size != 1;
+    return !step.belief && step.size != 1 && batch.after.empty() && batch.after_each.empty();
   });
   double price = kForever;
   for (const Scene::Kind& kind : scene.kinds) {

@@ -14,7 +14,6 @@ from harness import Bench, require
 
 CPUS, MOST_WORKERS = 4, 128
 SLACKS = (1.5, 2, 4)
-FIXED_SIZES = sorted({round(2 ** (half / 2)) for half in range(15)} | {3, 5, 7})
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def deadlines(bench: Bench) -> None:
         chain, work = chain_and_work(record)
         write_runs(bench, record)
         queue = rehearse(bench, "--policy", "queue")
-        fixed = [rehearse(bench, "--policy", f"fixed:{size}") for size in FIXED_SIZES]
+        fixed = [rehearse(bench, "--policy", f"fixed:{size}") for size in range(1, MOST_WORKERS + 1)]
         for slack in SLACKS:
             deadline = math.ceil(slack * (chain + boot))
             bound = max(work, chain) + boot * math.ceil(work / (deadline - boot))

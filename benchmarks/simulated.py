@@ -88,7 +88,8 @@ def simulate(bench: Bench) -> None:
         }
         workload = write(bench.folder, TASKS)
         for name, (options, most_seconds) in SETTINGS.items():
-            whole = rehearse(bench, workload, TASKS, options)
+            runs = [rehearse(bench, workload, TASKS, options) for _ in range(ROUNDS)]
+            whole = sorted(runs, key=lambda run: run.cpu_seconds)[ROUNDS // 2]
             bench.at_most(f"{kind}, {name}: cpu seconds", whole.cpu_seconds, most_seconds)
             bench.at_most(f"{kind}, {name}: peak MiB", whole.peak_bytes / 2**20, 1024)
             bench.at_most(f"{kind}, {name}: time a task, over a tenth's", whole.cpu_seconds / tenths[name] / 10, 2)

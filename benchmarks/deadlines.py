@@ -60,7 +60,8 @@ def deadlines(bench: Bench) -> None:
     boot, billing = int(os.environ.get("BOOT", 60)), int(os.environ.get("BILLING", 1))
     # At this price, cost is billed seconds.
     pool = {"provider": "simulated", "cpus": CPUS, "price": 3600, "max": MOST_WORKERS}
-    bench.write_yaml("site.yaml", {"pools": {"cloud": {**pool, "boot": boot, "billing": billing, "min_billed": 60}}})
+    pool.update(boot=boot, billing=billing, min_billed=60)
+    bench.write_yaml("site.yaml", {"pools": {"cloud": pool}})
 
     results: dict[str, list[tuple[float, bool]]] = {}
     for record in records():

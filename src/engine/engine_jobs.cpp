@@ -157,7 +157,9 @@ void Engine::price_the_rest(JobId id, JobRun& run) {
     *run.budget_to_finish += fleet_.unproven_cost(id);
     // Only `auto` chooses its size to fit a budget. Another policy may take the dearest.
     const auto [least, most] = std::ranges::minmax(rest.options, {}, &Appraisal::Option::budget_needed);
-    *run.budget_to_finish += policy_->name() == "auto" ? least.budget_needed : most.budget_needed;
+    // The least leaves nothing for a run that fills its workers' paid time less well.
+    const Money thrifty{least.budget_needed.millionths + least.budget_needed.millionths / 10};
+    *run.budget_to_finish += policy_->name() == "auto" ? thrifty : most.budget_needed;
   } else if (const Money timed = least_cost_of_rest(site_, scheduler_.workflow(id));
              timed > Money{} && !rest.unknown_steps.empty()) {
     const std::int64_t others = std::ssize(rest.unknown_steps) - 1;

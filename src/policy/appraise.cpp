@@ -88,7 +88,7 @@ std::vector<Appraisal::Change> changes_in(const Outlook& outlook, const Scene& s
 /// The usual boot time of the pool that starts the first task.
 double first_boot_in(const Scene& scene, const Forecast& forecast) {
   const auto first = std::ranges::min_element(forecast.tenures, {}, [](const Tenure& tenure) {
-    return tenure.first_batch ? tenure.first_start : kForever;
+    return std::pair(!tenure.first_batch, tenure.first_start);
   });
   return first == forecast.tenures.end() ? 0 : scene.sources[scene.kinds[first->kind].pool].boot;
 }

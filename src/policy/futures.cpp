@@ -146,7 +146,7 @@ class Drawing {
 double Future::chance(std::uint32_t step, std::int64_t turn, double tasks) const {
   const double spread = steps[step].spread / std::sqrt(tasks);
   return LogNormal{1, spread}.at(
-      tabled_quantile(scramble(salt + step * 0x10001 + static_cast<std::uint64_t>(turn))));
+      tabled_quantile(scramble(salt + std::uint64_t{step} * 0x10001 + static_cast<std::uint64_t>(turn))));
 }
 
 bool is_doubtful(const Work::Step& step) {
@@ -155,6 +155,7 @@ bool is_doubtful(const Work::Step& step) {
 
 std::vector<Future> draw_futures(const Scene& scene, int count) {
   std::vector<Future> futures;
+  futures.reserve(count);
   for (int index = 0; index < count; ++index) {
     futures.push_back(
         Drawing(scene, Dice(index, count), scramble(static_cast<std::uint64_t>(index) + 1)).draw());

@@ -91,7 +91,7 @@ GraphGroups::GraphGroups(const TaskGraph& graph) : group_of_(graph.size()) {
   }
 }
 
-void GraphGroups::add_to(JobReading& reading) const {
+GraphGroups::Counts GraphGroups::count_tasks(const JobReading& reading) const {
   const TaskGraph& graph = *reading.workflow.job().graph;
   std::vector<std::int64_t> blocked(groups_.size());
   std::vector<std::int64_t> free(groups_.size());
@@ -107,6 +107,12 @@ void GraphGroups::add_to(JobReading& reading) const {
       }
     }
   }
+  return {std::move(blocked), std::move(free)};
+}
+
+void GraphGroups::add_to(JobReading& reading) const {
+  const TaskGraph& graph = *reading.workflow.job().graph;
+  const auto [blocked, free] = count_tasks(reading);
 
   // A group has up to two batches: its tasks that wait for nothing, and then the others.
   std::vector<Work::Batch>& batches = reading.work.batches;

@@ -28,6 +28,14 @@ class GraphGroups {
     std::vector<std::pair<std::uint32_t, std::int64_t>> parents;
   };
 
+  /// By group: the tasks that wait for others, and those that wait for nothing.
+  struct Counts {
+    std::vector<std::int64_t> blocked;
+    std::vector<std::int64_t> free;
+  };
+
+  Counts count_tasks(const JobReading& reading) const;
+
   /// Parents first.
   std::vector<Group> groups_;
   std::vector<std::uint32_t> group_of_;

@@ -49,16 +49,16 @@ class ImaginedFleet {
 
   const std::vector<Unit>& units() const { return units_; }
   /// How many such tasks the unit has room for.
-  std::int64_t room_on(std::uint32_t unit, Resources needs) const;
+  std::int64_t room_on(std::uint32_t index, Resources needs) const;
   /// The fullest unit with room, or else a new one. Lowers `retry_at` to when there may be one.
   std::optional<std::uint32_t> provide(const Wish& wish, double now, double& retry_at);
   /// Returns what they take up.
-  Resources occupy(std::uint32_t unit, Resources needs, std::int64_t tasks);
-  void note_start(std::uint32_t unit, std::uint32_t batch, double now);
-  void vacate(std::uint32_t unit, Resources taken, std::int64_t tasks, double now);
+  Resources occupy(std::uint32_t index, Resources needs, std::int64_t tasks);
+  void note_start(std::uint32_t index, std::uint32_t batch, double now);
+  void vacate(std::uint32_t index, Resources taken, std::int64_t tasks, double now);
   /// Lets the unit stand for a line of successors too, each of which runs tasks for `used` seconds. Returns
   /// how long that takes.
-  double renew(std::uint32_t unit, std::int64_t lives, double used);
+  double renew(std::uint32_t index, std::int64_t lives, double used);
   /// Lets the size grow to about that many cpus of speed 1.
   void widen(double cpus, double now);
   /// Of speed 1: those that it has, and those that it may come to.
@@ -107,7 +107,7 @@ class ImaginedFleet {
   bool serves(const Wish& wish, double now) const;
   bool dismiss_useless(const Wish& wish, double now);
   double earliest_request(std::uint32_t kind, const Wish& wish) const;
-  std::array<double, 5> rank(std::uint32_t kind, const Wish& wish) const;
+  std::array<double, 5> rank(std::uint32_t index, const Wish& wish) const;
   double cost_seconds(const Unit& unit, double until) const;
   double budget_needed() const;
 

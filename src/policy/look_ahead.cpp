@@ -45,6 +45,19 @@ double next_request(const std::vector<Tenure>& tenures, int skipped) {
   return first;
 }
 
+/// A gap of unknown length is waited out for a boot time: whichever way it turns out, that wastes no more.
+/// This is how many workers are worth keeping so.
+double wanted_after_gap(const Scene& scene, const Trial& trial) {
+  const bool is_blind = std::ranges::any_of(scene.work.batches, [&](const Work::Batch& batch) {
+    return batch.after.empty() && !scene.work.steps[batch.step].belief;
+  });
+  return !is_blind ? 0 : median_over(trial, [](const std::vector<Tenure>& tenures) {
+    return std::accumulate(tenures.begin(), tenures.end(), 0.0, [](double sum, const Tenure& tenure) {
+      return sum + (tenure.crew ? 0 : tenure.workers);
+    });
+  });
+}
+
 /// Tasks that the budget stops are paid for and lost. So while nothing bounds their length, no more are begun
 /// than it would let run for long.
 int affordable_workers(const Scene& scene) {
@@ -135,15 +148,7 @@ void LookAhead::order_workers(Planner& planner, const Trial& trial, const Trial&
 }
 
 void LookAhead::part_with_workers(const Trial& trial, const Trial& committed) {
-  // A gap of unknown length is waited out for a boot time: whichever way it turns out, that wastes no more.
-  const bool is_blind = std::ranges::any_of(scene_.work.batches, [this](const Work::Batch& batch) {
-    return batch.after.empty() && !scene_.work.steps[batch.step].belief;
-  });
-  double wanted_later = !is_blind ? 0 : median_over(trial, [](const std::vector<Tenure>& tenures) {
-    return std::accumulate(tenures.begin(), tenures.end(), 0.0, [](double sum, const Tenure& tenure) {
-      return sum + (tenure.crew ? 0 : tenure.workers);
-    });
-  });
+  double wanted_later = wanted_after_gap(scene_, trial);
   for (std::uint32_t index = 0; index < scene_.crews.size(); ++index) {
     const Scene::Crew& crew = scene_.crews[index];
     const Scene::Kind& kind = scene_.kinds[crew.kind];

@@ -52,6 +52,11 @@ Merit::Merit(const Scene& scene, double work_seconds)
     free_worth_ = cheapest * scene.cpus_of_worker / 50;
     base_cost_ = aim_.spent + cheapest * (kLeastSeconds + (has_free ? work_seconds / 10 : 0));
   }
+  for (const Scene::Kind& kind : scene.kinds) {
+    const Scene::Source& source = scene.sources[kind.pool];
+    last_lease_ = std::max(last_lease_,
+                           kind.price * std::ceil(source.lease / source.billing_unit) * source.billing_unit);
+  }
   is_first_run_ = std::ranges::any_of(scene.work.steps, is_doubtful);
   margin_ = is_first_run_ ? kMarginInDoubt : kMargin;
   miss_ = is_first_run_ ? kMissOnFirstRun : kMissWhenInformed;
@@ -90,7 +95,9 @@ double Merit::loss(const Forecast& forecast) const {
   } else if (aim_.budget) {
     loss = time + kSlight * cost;
   }
-  loss += forecast.money > 0 ? overspending_loss(forecast.money) : 0;
+  loss += forecast.money > 0
+              ? overspending_loss(std::min(forecast.money + last_lease_, forecast.budget_needed))
+              : 0;
   return loss + (forecast.is_complete ? 0 : kUnfinished);
 }
 

@@ -28,6 +28,8 @@ class Merit {
   /// What a second of a free worker counts for, and what is added to every cost.
   double free_worth_ = 1;
   double base_cost_ = 0;
+  /// The budget holds this back even for a job's last worker.
+  double last_lease_ = 0;
   /// What a missed deadline counts for.
   double miss_ = 0;
   /// A share of the time that is left.

@@ -26,6 +26,7 @@ int futures_for(const Scene& scene) {
 
 double work_seconds_in(const std::vector<Future>& futures) {
   std::vector<double> sums;
+  sums.reserve(futures.size());
   for (const Future& future : futures) {
     sums.push_back(std::accumulate(future.steps.begin(), future.steps.end(), 0.0,
                                    [](double sum, const Future::Step& step) { return sum + step.work; }));

@@ -179,8 +179,12 @@ class Rollout::Play {
     Progress& progress = progress_[batch];
     const std::int64_t room = std::min(job_room, shape.max_parallel - queue.lanes);
     const std::uint32_t step = work_.batches[batch].step;
-    const ImaginedFleet::Wish wish{shape_of(batch), future_.lengths[batch], std::min(queue.tasks, room),
-                                   recourse_.knows(step) ? queue.backlog : kForever, progress.foreseen_at};
+    ImaginedFleet::Wish wish{shape_of(batch), future_.lengths[batch], std::min(queue.tasks, room),
+                             queue.backlog, progress.foreseen_at};
+    if (!recourse_.knows(step)) {
+      // Nobody could know yet that it will soon be cleared.
+      wish.backlog = kForever;
+    }
     const auto unit = room > 0 ? fleet_.provide(wish, now_, retry_at) : std::nullopt;
     if (!unit) {
       return false;
@@ -241,7 +245,7 @@ class Rollout::Play {
     }
     const ImaginedFleet::Unit& own = fleet_.units()[unit];
     const double turns = std::min(fair_turns(batch, room), (own.ends_at - now_) / each);
-    if (turns >= 1 && progress.waiting >= 2 * Scene::kGrain) {
+    if (turns >= 1 && progress.waiting / 2 >= Scene::kGrain) {
       // Tasks that trickle in are spread over all the lanes, even if they are fewer, or else the lanes would
       // split for good.
       event.lanes = room;

@@ -86,8 +86,8 @@ double guessed_level(const Work& work, double boot) {
   if (work.seen_levels.empty()) {
     // Nobody boots machines for much less.
     constexpr double kBoots = 5;
-    constexpr double kLeastSeconds = 300;
-    return std::max(kLeastSeconds, kBoots * boot);
+    constexpr double kLeastGuess = 300;
+    return std::max(kLeastGuess, kBoots * boot);
   }
   return std::exp(std::accumulate(work.seen_levels.begin(), work.seen_levels.end(), 0.0) /
                   static_cast<double>(work.seen_levels.size()));

@@ -163,6 +163,7 @@ std::vector<Appraisal::Link> longest_chain(const Work& work, double cpus) {
 std::vector<Priorities> priorities_of(const Work& work, const std::vector<double>& urgencies,
                                       const std::vector<std::pair<JobId, std::size_t>>& steps_in_job) {
   std::vector<Priorities> jobs;
+  jobs.reserve(steps_in_job.size());
   for (const auto& [job, steps] : steps_in_job) {
     jobs.push_back({.job = job, .steps = std::vector<Priorities::OfStep>(steps)});
   }

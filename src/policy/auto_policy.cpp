@@ -137,6 +137,17 @@ void serve_the_outlasting(const Outlook& outlook, Proposal& proposal) {
   }
 }
 
+/// Workers that the plan counts on may have gone while it was made. Others then stay in their place.
+void make_up_for_the_gone(const Outlook& outlook, Plan& plan) {
+  auto staying = static_cast<std::size_t>(std::ranges::count_if(
+      outlook.workers, [&](const WorkerView& worker) { return !plan.partings.contains(worker.id); }));
+  for (auto worker = outlook.workers.begin(); staying < plan.kept && worker != outlook.workers.end();
+       ++worker) {
+    staying += plan.partings.erase(worker->id);
+    plan.rests.erase(worker->id);
+  }
+}
+
 bool has_tasks_to_start(const Outlook& outlook) {
   return !outlook.runnable.empty() || !outlook.upcoming.empty() || outlook.expects_more;
 }
@@ -202,6 +213,7 @@ void AutoPolicy::adopt(const Outlook& outlook, Proposal& proposal) {
     return;
   }
   Plan& plan = plan_.emplace(search->take_plan());
+  make_up_for_the_gone(outlook, plan);
   pacing_.on_ended(outlook, plan);
   proposal.priorities = std::move(plan.priorities);
   std::erase_if(proposal.priorities,

@@ -86,6 +86,10 @@ void LookAhead::run() {
   plan_.priorities = priorities_of(scene_.work, planner.urgencies(), brief_.steps_in_job);
   part_with_workers(trial, committed);
   order_workers(planner, trial, committed);
+  for (const Scene::Crew& crew : scene_.crews) {
+    plan_.kept += crew.workers.size();
+  }
+  plan_.kept -= plan_.partings.size();
   foresee(planner, trial);
   schedule_review(trial);
   plan_.effort = planner.effort();

@@ -32,6 +32,8 @@ struct Plan {
   std::vector<Order> orders;
   /// Workers that go as soon as they run nothing and their paid time is up.
   std::map<WorkerId, Parting> partings;
+  /// How many of those that it saw are to stay.
+  std::size_t kept = 0;
   /// Busy ones that get no new task from then on.
   std::map<WorkerId, Time> rests;
   Time review_at = kNever;

@@ -168,7 +168,7 @@ TEST_F(Site, AutoShrinksAndGrowsWithTheWork) {
   await_workers(1);
   const Json summary = finish_wide_narrow_wide(job);
   EXPECT_EQ(summary.at("peak_workers"), 3);
-  EXPECT_EQ(summary.at("launches"), 5);
+  EXPECT_EQ(summary.at("launches"), 5) << job.err();
   EXPECT_THAT(job.err(), AllOf(ContainsRegex("\\+3 here"), ContainsRegex("-[12] here")));
 }
 
